@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint model
+
+demo: .venv/.gateway
+	$(BIN)/shaftwatch demo
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Rebuilds the demo's model from a simulated healthy year.
+model: .venv/.dev
+	mkdir -p build
+	$(BIN)/shaftwatch simulate --csv build/demo-history.csv --duration 365d --seed 1
+	$(BIN)/shaftwatch-train fit build/demo-history.csv --trip 0.22 --unit mm --horizon 10h --out exported_models/demo
+	rm -f exported_models/demo/report.html
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.gateway: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

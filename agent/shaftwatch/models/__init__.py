@@ -1,0 +1,1 @@
+"""The model format, and running its ONNX and JSON parts."""

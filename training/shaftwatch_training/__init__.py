@@ -1,0 +1,3 @@
+"""The office's package: learns from a machine's history and exports models for the gateway."""
+
+import shaftwatch  # noqa: F401  (turns onnxruntime's telemetry off before anything imports it)
