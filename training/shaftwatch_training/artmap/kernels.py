@@ -1,0 +1,87 @@
+"""Fuzzy ART's equations, compiled.
+
+Weights are stored feature-major, so that each loop runs along the categories and vectorises while every sum
+keeps its order. There is no fastmath: one rounding can decide a tie, and with it all later categories.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+NO_MATCH = -1
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def score(coded: Array, weights: Array, norms: Array, count: int, alpha: float, overlap: Array, choice: Array) -> None:
+    """For each category: the overlap |A ^ w|, and the choice function |A ^ w| / (alpha + |w|)."""
+    for j in range(count):
+        overlap[j] = 0.0
+    for i in range(0, len(coded), 2):
+        a, b, first, second = coded[i], coded[i + 1], weights[i], weights[i + 1]
+        for j in range(count):
+            overlap[j] = overlap[j] + (a if a < first[j] else first[j]) + (b if b < second[j] else second[j])
+    for j in range(count):
+        choice[j] = overlap[j] / (alpha + norms[j])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def search(overlap: Array, choice: Array, count: int, least_overlap: float) -> int:
+    """The category with the highest choice among those that match; the oldest in a tie."""
+    winner, highest = NO_MATCH, 0.0
+    for j in range(count):
+        if choice[j] > highest and overlap[j] >= least_overlap:
+            winner, highest = j, choice[j]
+    return winner
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def recall(
+    coded: Array, weights: Array, norms: Array, alpha: float, vigilance: float, scratch: Array, winners: Indices
+) -> None:
+    overlap, choice = scratch[0], scratch[1]
+    for n in range(len(coded)):
+        score(coded[n], weights, norms, len(norms), alpha, overlap, choice)
+        winners[n] = search(overlap, choice, len(norms), vigilance * (coded.shape[1] // 2))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def learn(
+    coded: Array,
+    targets: Indices,
+    categories: tuple[Array, Array, Indices],
+    count: int,
+    settings: tuple[float, float, float, float],
+    scratch: Array,
+    winners: Indices,
+) -> int:
+    """Present each sample with its ARTb category, and return the new number of categories."""
+    weights, norms, map_field = categories
+    alpha, vigilance, beta, epsilon = settings
+    overlap, choice = scratch[0], scratch[1]
+    features = coded.shape[1] // 2  # this is |A|, under complement coding
+    for n in range(len(coded)):
+        score(coded[n], weights, norms, count, alpha, overlap, choice)
+        winner = search(overlap, choice, count, vigilance * features)
+        while winner != NO_MATCH and map_field[winner] != targets[n]:
+            choice[winner] = 0.0  # reset, then search again with the vigilance just above this match
+            winner = search(overlap, choice, count, overlap[winner] + epsilon * features)
+
+        commits = winner == NO_MATCH and count < len(norms)
+        if commits:
+            winner = count
+            map_field[winner] = targets[n]
+            count += 1
+        winners[n] = winner
+        if winner != NO_MATCH:
+            norms[winner] = 0.0
+            for i in range(coded.shape[1]):
+                value, old = coded[n, i], weights[i, winner]
+                if commits:  # at once, even under slow learning
+                    weights[i, winner] = value
+                elif value < old:
+                    weights[i, winner] = beta * value + (1.0 - beta) * old
+                norms[winner] += weights[i, winner]
+    return count
