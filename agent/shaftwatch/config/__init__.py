@@ -1,0 +1,1 @@
+"""The gateway's settings, as typed structures."""

@@ -1,0 +1,33 @@
+"""The whole configuration file."""
+
+from pathlib import Path
+
+from shaftwatch.config.buses import Bus, check_point
+from shaftwatch.config.loader import Duration, Refusal, Section, load_yaml
+from shaftwatch.config.machines import Machine
+from shaftwatch.config.outputs import Outputs
+from shaftwatch.config.publish import Publish
+from shaftwatch.config.updates import Updates
+
+
+class Config(Section, frozen=True, kw_only=True):
+    state_dir: Path = Path("/var/lib/shaftwatch")
+    poll_interval: Duration = Duration(1.0)
+    buses: dict[str, Bus]
+    machines: dict[str, Machine]
+    outputs: Outputs | None = None
+    updates: Updates | None = None
+    publish: Publish | None = None
+
+    def __post_init__(self) -> None:
+        if self.poll_interval < 0.05:
+            raise Refusal("poll_interval", f"is {self.poll_interval:g} s, but must be at least 50ms. Raise it.")
+        if not self.machines:
+            raise Refusal("machines", "is empty, so nothing would be watched. Add a machine.")
+        for name, machine in self.machines.items():
+            for signal, point in machine.points().items():
+                check_point(point, self.buses, f"machines.{name}.{signal}")
+
+
+def load_config(path: Path) -> Config:
+    return load_yaml(path, Config)

@@ -1,0 +1,1 @@
+"""Buses, register decoding, sensor profiles and relays."""

@@ -1,0 +1,1 @@
+"""Readings and time in, assessments and alarms out. No I/O and no clock, so replay runs the same code."""

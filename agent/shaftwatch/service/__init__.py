@@ -1,0 +1,1 @@
+"""Wires buses, monitors, journal and publishers into the running agent."""
