@@ -1,0 +1,1 @@
+"""Gas-path diagnosis: the engine model, the recognisers, and fitting a plant's model."""
