@@ -16,6 +16,7 @@ class Quality(StrEnum):
     NO_REPLY = "no_reply"
     REFUSED = "refused"  # the device sent an exception
     INVALID = "invalid"  # the device sent something that is not a measurement
+    FROZEN = "frozen"  # the value has stopped moving, though the machine runs
 
 
 class Reading(msgspec.Struct, frozen=True):
