@@ -12,6 +12,7 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
 NO_MATCH = -1
+UNROLLED = 32  # categories that one turn of a vectorised loop covers
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -19,10 +20,15 @@ def score(coded: Array, weights: Array, norms: Array, count: int, alpha: float, 
     """For each category: the overlap |A ^ w|, and the choice function |A ^ w| / (alpha + |w|)."""
     for j in range(count):
         overlap[j] = 0.0
-    for i in range(0, len(coded), 2):
-        a, b, first, second = coded[i], coded[i + 1], weights[i], weights[i + 1]
+    for i in range(0, len(coded) - 3, 4):  # four features a pass, to save loads and stores
+        a, b, c, d = coded[i], coded[i + 1], coded[i + 2], coded[i + 3]
+        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
         for j in range(count):
-            overlap[j] = overlap[j] + (a if a < first[j] else first[j]) + (b if b < second[j] else second[j])
+            overlap[j] = overlap[j] + min(a, wa[j]) + min(b, wb[j]) + min(c, wc[j]) + min(d, wd[j])
+    for i in range(len(coded) - len(coded) % 4, len(coded)):
+        a, wa = coded[i], weights[i]
+        for j in range(count):
+            overlap[j] += min(a, wa[j])
     for j in range(count):
         choice[j] = overlap[j] / (alpha + norms[j])
 
@@ -30,10 +36,15 @@ def score(coded: Array, weights: Array, norms: Array, count: int, alpha: float, 
 @njit(cache=True, nogil=True, error_model="numpy")
 def search(overlap: Array, choice: Array, count: int, least_overlap: float) -> int:
     """The category with the highest choice among those that match; the oldest in a tie."""
-    winner, highest = NO_MATCH, 0.0
+    ranks = choice.view(np.int64)  # positive floats sort as their bits do, and a maximum of integers vectorises
+    highest, winner = 0, count
     for j in range(count):
-        if choice[j] > highest and overlap[j] >= least_overlap:
-            winner, highest = j, choice[j]
+        rank = ranks[j]
+        highest = max(highest, rank if overlap[j] >= least_overlap else 0)
+    if highest == 0:
+        return NO_MATCH
+    for j in range(count):
+        winner = min(winner, j if (ranks[j] == highest) & (overlap[j] >= least_overlap) else count)
     return winner
 
 
@@ -63,11 +74,13 @@ def learn(
     overlap, choice = scratch[0], scratch[1]
     features = coded.shape[1] // 2  # this is |A|, under complement coding
     for n in range(len(coded)):
-        score(coded[n], weights, norms, count, alpha, overlap, choice)
-        winner = search(overlap, choice, count, vigilance * features)
+        # Unused columns are zero and never chosen. Running on into them is quicker than a scalar remainder.
+        span = min(count + -count % UNROLLED, len(norms))
+        score(coded[n], weights, norms, span, alpha, overlap, choice)
+        winner = search(overlap, choice, span, vigilance * features)
         while winner != NO_MATCH and map_field[winner] != targets[n]:
             choice[winner] = 0.0  # reset, then search again with the vigilance just above this match
-            winner = search(overlap, choice, count, overlap[winner] + epsilon * features)
+            winner = search(overlap, choice, span, overlap[winner] + epsilon * features)
 
         commits = winner == NO_MATCH and count < len(norms)
         if commits:

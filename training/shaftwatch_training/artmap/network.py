@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from shaftwatch.models.artmap import Settings
+from shaftwatch_training.aligned import aligned_zeros
 from shaftwatch_training.artmap import kernels
 from shaftwatch_training.artmap.kernels import NO_MATCH, Array, Indices
 
 
 def complement_code(samples: Array) -> Array:
-    return np.ascontiguousarray(np.hstack([samples, 1 - samples]), dtype=np.float64)
+    coded = np.empty((len(samples), 2, samples.shape[1]))
+    coded[:, 0] = samples
+    np.subtract(1, coded[:, 0], out=coded[:, 1])
+    return coded.reshape(len(samples), 2 * samples.shape[1])
 
 
 @dataclass(eq=False)
@@ -32,8 +36,7 @@ class FuzzyArt:
         if targets is not None and len(targets) != len(coded):
             raise ValueError(f"{len(coded)} examples came with {len(targets)} targets")
         room = len(coded) if max_categories is None else min(len(coded), max(max_categories - count, 0))
-        weights = np.zeros((len(self.weights), count + room))
-        weights[:, :count] = self.weights
+        weights = self._aligned_weights(room)
         map_field, winners = np.pad(self.map_field, (0, room)), np.empty(len(coded), dtype=np.int64)
         learnt = kernels.learn(
             coded,
@@ -41,7 +44,7 @@ class FuzzyArt:
             (weights, np.pad(self._norms(), (0, room)), map_field),
             count,
             (float(settings.choice), float(settings.vigilance), float(settings.learning_rate), settings.match_tracking),
-            np.empty((2, count + room)),
+            aligned_zeros(2, count + room),
             winners,
         )
         self.weights, self.map_field = weights[:, :learnt].copy(), map_field[:learnt].copy()
@@ -53,7 +56,8 @@ class FuzzyArt:
         """The target of each sample's category, or NO_MATCH."""
         winners, norms = np.empty(len(samples), dtype=np.int64), self._norms()
         alpha, vigilance = float(self.settings.choice), float(self.settings.least_recall_match)
-        kernels.recall(self._code(samples), self.weights, norms, alpha, vigilance, np.empty((2, len(norms))), winners)
+        scratch = aligned_zeros(2, len(norms))
+        kernels.recall(self._code(samples), self._aligned_weights(), norms, alpha, vigilance, scratch, winners)
         winners[~np.isfinite(samples).all(axis=1)] = NO_MATCH
         return np.append(self.map_field, NO_MATCH)[winners]
 
@@ -61,8 +65,14 @@ class FuzzyArt:
         lower, above = np.split(self.weights, 2)
         return np.asarray((lower + 1 - above).T / 2)
 
+    def _aligned_weights(self, room: int = 0) -> Array:
+        weights = aligned_zeros(len(self.weights), len(self.map_field) + room)
+        weights[:, : len(self.map_field)] = self.weights
+        return weights
+
     def _norms(self) -> Array:
-        return np.cumsum(self.weights, axis=0)[-1]  # in the kernel's order of addition, which sum() may not keep
+        """Added in the kernel's order, which sum() may not keep."""
+        return np.asarray(np.cumsum(self.weights, axis=0)[-1])
 
     def _code(self, samples: Array) -> Array:
         if samples.ndim != 2 or 2 * samples.shape[1] != len(self.weights):

@@ -1,4 +1,4 @@
-"""The networks' two compiled loops. They are scalar and have one signature each, which keeps compiling short.
+"""The networks' compiled loops. They are scalar and have one signature each, which keeps compiling short.
 
 A row's regressors are z = [1, u[t], u[t-1], ..., y[t-1], y[t-2], ..., previous hidden state], and
 
@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from shaftwatch_training.predictors.series import Array, Indices
 
+TILE_ROWS, TILE_COLUMNS = 2, 4
+
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def forward(
@@ -26,7 +28,7 @@ def forward(
     predictions: Array,
     tape: Array,
 ) -> None:
-    """Fill `predictions`, and `tape` with each row's [z, hidden] unless it is empty.
+    """Fill `predictions`, and `tape` with each row's [hidden, z] unless it is empty.
 
     `columns` says where the output taps and the state begin in z. `plan` gives each sample's age in its
     series, its number of rows, and how many of those rows read a new input.
@@ -62,10 +64,10 @@ def forward(
                 prediction += output[j] * hidden[j]
             predictions[row] = prediction
             if len(tape):
-                for i in range(width):
-                    tape[row, i] = z[i]
                 for j in range(units):
-                    tape[row, width + j] = hidden[j]
+                    tape[row, j] = hidden[j]
+                for i in range(width):
+                    tape[row, units + i] = z[i]
             row += 1
 
             for i in range(first_state - 1, first_tap - 1, -1):
@@ -80,9 +82,26 @@ def forward(
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def multiply_add(local: Array, old: Array, new: Array, first: int) -> None:
+    """new[first:] += local @ old, in tiles that stay in registers. BLAS is slower on so small a matrix."""
+    for pair in range(len(local) // TILE_ROWS):
+        j = TILE_ROWS * pair
+        upper, lower = new[first + j], new[first + j + 1]
+        for group in range(local.shape[1] // TILE_COLUMNS):
+            s = TILE_COLUMNS * group
+            a0, a1, a2, a3 = local[j, s], local[j, s + 1], local[j, s + 2], local[j, s + 3]
+            b0, b1, b2, b3 = local[j + 1, s], local[j + 1, s + 1], local[j + 1, s + 2], local[j + 1, s + 3]
+            old0, old1, old2, old3 = old[s], old[s + 1], old[s + 2], old[s + 3]
+            for p in range(len(upper)):
+                x0, x1, x2, x3 = old0[p], old1[p], old2[p], old3[p]
+                upper[p] = upper[p] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+                lower[p] = lower[p] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def differentiate(
     weights: tuple[Array, Array, Array],
-    sources: Indices,
+    feedback: tuple[Indices, int],
     tape: Array,
     plan: Indices,
     state: Array,
@@ -92,43 +111,50 @@ def differentiate(
     """Fill a block of the Jacobian from its rows of the tape, by carrying derivatives through the recurrence.
 
     `state[slot]` holds the derivatives, by every weight, of what a row feeds back: the output taps, oldest
-    first and ending in the row's own prediction, then the hidden state. `sources` gives their columns in z.
-    A row of `plan` gives the slot to read, the slot to write, and how many
+    first and ending in the row's own prediction, then the hidden state. `feedback` gives their columns in z,
+    and how many are hidden units. A row of `plan` gives the slot to read, the slot to write, and how many
     taps are predictions; the others are measured and have no derivative.
     """
     layer, output, linear = weights
+    sources, fed_units = feedback
     units, width = layer.shape
-    size = jacobian.shape[1]
-    fed_units = len(local) - 1
     newest = len(sources) - fed_units - 1
     for row in range(len(jacobian)):
         old, new, predicted = state[plan[row, 0]], state[plan[row, 1]], plan[row, 2]
-
-        # `local`: how the prediction and each fed-back unit move with each fed-back value.
-        for s in range(len(sources)):
-            local[0, s] = linear[sources[s]] if s > newest - predicted else 0.0
-        for j in range(units):
-            slope = 1.0 - tape[row, width + j] * tape[row, width + j]
-            for s in range(len(sources)):
-                change = slope * layer[j, sources[s]] if s > newest - predicted else 0.0
-                local[0, s] += output[j] * change
-                if fed_units:
-                    local[1 + j, s] = change
-        np.dot(local, old, new[newest:])
+        hidden, z, own = tape[row], tape[row, units:], new[newest]
         for s in range(newest):
-            for p in range(size):
+            for p in range(len(own)):
                 new[s, p] = old[s + 1, p]
+        for target in range(newest, len(sources)):
+            cleared = new[target]
+            for p in range(len(own)):
+                cleared[p] = 0.0
 
-        # Add what each weight does directly in this row.
+        # What the weights do through earlier rows. `local` is how this row moves with each fed-back value.
+        if predicted or fed_units:
+            for s in range(len(sources)):
+                fed, column = 1.0 if s > newest - predicted else 0.0, sources[s]
+                total = fed * linear[column]
+                for j in range(units):
+                    change = fed * (1.0 - hidden[j] * hidden[j]) * layer[j, column]
+                    total += output[j] * change
+                    if fed_units:
+                        local[1 + j, s] = change
+                local[0, s] = total
+            multiply_add(local, old, new, newest)
+
+        # What they do in this row. Unsigned indices spare the compiler a check for negative ones.
         for j in range(units):
-            slope = 1.0 - tape[row, width + j] * tape[row, width + j]
+            slope, first = 1.0 - hidden[j] * hidden[j], np.uint64(j * width)
+            gain = output[j] * slope
             for i in range(width):
-                new[newest, j * width + i] += output[j] * slope * tape[row, i]
+                own[first + np.uint64(i)] += gain * z[i]
             if fed_units:
+                unit = new[newest + 1 + j]
                 for i in range(width):
-                    new[newest + 1 + j, j * width + i] += slope * tape[row, i]
-            new[newest, units * width + j] += tape[row, width + j]
-        for i in range(size - units * (width + 1)):
-            new[newest, units * (width + 1) + i] += tape[row, i]
-        for p in range(size):
-            jacobian[row, p] = new[newest, p]
+                    unit[first + np.uint64(i)] += slope * z[i]
+            own[units * width + j] += hidden[j]
+        for i in range(jacobian.shape[1] - units * (width + 1)):
+            own[units * (width + 1) + i] += z[i]
+        for p in range(jacobian.shape[1]):
+            jacobian[row, p] = own[p]

@@ -130,7 +130,7 @@ class Network:
         return self.run(run)[0].reshape(-1, steps)
 
     def run(self, run: Run, record: bool = False) -> tuple[Array, Array]:
-        """Each row's prediction and, if recorded, its regressors and hidden state."""
+        """Each row's prediction and, if recorded, its hidden state and regressors."""
         shape = self.shape
         if run.u.shape[1] != shape.inputs:
             raise ValueError(f"the network reads {shape.inputs} inputs, but the series has {run.u.shape[1]}")

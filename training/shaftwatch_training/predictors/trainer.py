@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shaftwatch_training.predictors.kernels import differentiate
-from shaftwatch_training.predictors.least_squares import BLOCK_ROWS, Evaluation, Method, Objective, minimise
+from shaftwatch_training.aligned import aligned_zeros, round_up
+from shaftwatch_training.predictors.kernels import TILE_COLUMNS, TILE_ROWS, differentiate
+from shaftwatch_training.predictors.least_squares import BLOCK_ROWS, Evaluation, Method, Objective, Readout, minimise
 from shaftwatch_training.predictors.linear import fit_arx
 from shaftwatch_training.predictors.network import Network, Shape
 from shaftwatch_training.predictors.series import OPEN_LOOP, Array, Indices, Loop, Run, Series
@@ -34,19 +35,23 @@ class Problem:
         self._plan = _derivative_plan(self.run, time, ahead, fed_taps)
 
     def evaluate(self, weights: Array) -> Evaluation:
-        network = Network(self.shape, weights)
-        predictions, tape = network.run(self.run, record=True)
-        return Evaluation(predictions - self.targets, lambda: self._jacobian(network, tape))
+        predictions, tape = Network(self.shape, weights).run(self.run, record=True)
+        readout = None
+        if not self.run.loop.closed:  # then nothing on the tape depends on the output's weights
+            count = self.shape.size - self.shape.hidden * self.shape.width
+            readout = Readout(tape[:, :count], lambda refitted: self._jacobian(refitted, tape))
+        return Evaluation(predictions - self.targets, lambda: self._jacobian(weights, tape), readout)
 
-    def _jacobian(self, network: Network, tape: Array) -> Iterator[Array]:
-        matrices, size = network.matrices(), self.shape.size
-        state = np.zeros((ZERO + 1, len(self._sources), size))
-        local = np.zeros((1 + self.shape.states, len(self._sources)))
+    def _jacobian(self, weights: Array, tape: Array) -> Iterator[Array]:
+        matrices, size = Network(self.shape, weights).matrices(), self.shape.size
+        feedback, fed = (self._sources, self.shape.states), len(self._sources)
+        local = np.zeros((round_up(1 + self.shape.states, TILE_ROWS), round_up(fed, TILE_COLUMNS)))
+        state = aligned_zeros(ZERO + 1, fed + TILE_COLUMNS, size)  # with spare rows for the last tiles
         buffer = np.empty((BLOCK_ROWS, size))
         for start in range(0, len(tape), BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
             block = buffer[: len(tape) - start]
-            differentiate(matrices, self._sources, tape[rows], self._plan[rows], state, local, block)
+            differentiate(matrices, feedback, tape[rows], self._plan[rows], state, local, block)
             yield block
 
 
