@@ -4,11 +4,14 @@ import difflib
 import functools
 import re
 import types
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 import msgspec
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
+from yaml.representer import SafeRepresenter
 
 from shaftwatch.config.document import MOST_DEPTH, NULL_TAG, read_document
 from shaftwatch.config.scalars import Duration, Percent, check_bounds, parse_scalar
@@ -26,6 +29,11 @@ _PLAIN_TAG = re.compile(r"tag:yaml\.org,2002:(?!binary)\w+")
 
 class Section(msgspec.Struct, frozen=True, kw_only=True):
     """A YAML mapping with fixed keys. Rules that span keys go in `__post_init__`, which raises `Refusal`."""
+
+    @classmethod
+    def expand(cls, given: dict[str, Any], folder: Path) -> dict[str, Any]:
+        """The keys as written, with any that they imply. Single values come as text. `folder` holds the file."""
+        return given
 
 
 class Refusal(Exception):
@@ -122,7 +130,9 @@ class _Reader:
 
     def _section(self, node: Node, kind: type[Section], key: str) -> Section:
         fields = _fields(kind)
-        given = {name: item for name, (_, item) in self._pairs(node, key).items() if not name.startswith("x-")}
+        written = {name: item for name, (_, item) in self._pairs(node, key).items() if not name.startswith("x-")}
+        with _inside(key):
+            given = self._expanded(written, kind)
         for name in given:
             if name not in fields:
                 raise Refusal(_join(key, name), f"is not a known key. {_key_remedy(name, list(fields))}")
@@ -132,10 +142,18 @@ class _Reader:
         values = {
             fields[name].name: self.convert(item, fields[name].type, _join(key, name)) for name, item in given.items()
         }
-        try:
+        with _inside(key):
             return kind(**values)
-        except Refusal as error:
-            raise Refusal(_join(key, error.key), error.rule) from error
+
+    def _expanded(self, written: dict[str, Node], kind: type[Section]) -> dict[str, Node]:
+        texts = {
+            name: node.value if isinstance(node, ScalarNode) and node.tag != NULL_TAG else node
+            for name, node in written.items()
+        }
+        return {
+            name: written[name] if name in texts and value is texts[name] else SafeRepresenter().represent_data(value)
+            for name, value in kind.expand(dict(texts), self._folder).items()
+        }
 
     def _pairs(self, node: Node, key: str, depth: int = 0) -> dict[str, tuple[Node, Node]]:
         """A mapping's own pairs, over those that it merges with `<<`. An earlier merge wins over a later one."""
@@ -149,7 +167,7 @@ class _Reader:
         merged: dict[str, tuple[Node, Node]] = {}
         for name, item in node.value:
             if not (isinstance(name, ScalarNode) and name.value.strip() and name.value.isprintable()):
-                line = name.start_mark.line + 1
+                line = _line(name)
                 raise Refusal(key, f"has a key on line {line} that is empty or holds invisible characters. Retype it.")
             full_key = self._visit(key, name.value, name)
             if name.tag == _MERGE_TAG:
@@ -157,19 +175,33 @@ class _Reader:
                     self._visit(key, name.value, name)
                     merged = self._pairs(source, key, depth + 1) | merged
             elif name.value in own:
-                first = own[name.value][0].start_mark.line + 1
+                first = _line(own[name.value][0])
                 raise Refusal(full_key, f"is given twice, first on line {first}. Remove or rename one.")
             else:
                 own[name.value] = (name, item)
-        self._lines.update({_join(key, text): name.start_mark.line + 1 for text, (name, _) in own.items()})
+        self._lines.update({_join(key, text): _line(name) for text, (name, _) in own.items()})
         return merged | own
 
     def _visit(self, key: str, name: str, node: Node) -> str:
         self._keys_read += 1
         if self._keys_read > MOST_KEYS:
             raise Refusal("", f"holds over {MOST_KEYS:,} keys once its aliases are expanded. Split it between agents.")
-        self._lines[_join(key, name)] = node.start_mark.line + 1
+        self._lines[_join(key, name)] = _line(node)
         return _join(key, name)
+
+
+@contextmanager
+def _inside(key: str) -> Iterator[None]:
+    """Give a section's own refusals their full key."""
+    try:
+        yield
+    except Refusal as error:
+        raise Refusal(_join(key, error.key), error.rule) from error
+
+
+def _line(node: Node) -> int:
+    """0 for a value that was implied and not written."""
+    return node.start_mark.line + 1 if node.start_mark else 0
 
 
 @functools.cache
