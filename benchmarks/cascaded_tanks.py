@@ -1,7 +1,7 @@
-"""Free-run error on the cascaded tanks benchmark (Schoukens et al.). Every choice is made on the estimation record.
+"""Free-run error on the cascaded tanks benchmark (Schoukens et al.), with the model chosen on the estimation record.
 
-Each candidate is scored by cross-validation: every quarter of that record in turn is left out of the loss.
-The best few are then fitted to all of it, and the median of their free runs is the answer.
+Candidates are ranked by cross-validation: every fourth block of that record in turn is left out of the loss, and
+a free run never reads it. The best few are fitted to the whole record, and the median of their runs is the answer.
 """
 
 import argparse
@@ -10,30 +10,28 @@ from pathlib import Path
 
 import numpy as np
 
-from shaftwatch_training.predictors import KINDS, Loop, Series, Shape, fit_arx, train
+from shaftwatch_training.predictors import Loop, Series, Shape, fit_arx, train
 
-FED = 10  # measured levels that set the initial state
+FED = 20  # measured levels that set the initial state
 SCORED_FROM = 50
-FOLDS, FINALISTS, SEEDS = 4, 5, 5
+FOLDS, BLOCK, FOLD_SEEDS = 4, 64, 3
+FINALISTS, FINAL_SEEDS = 3, 7
+FIRST_DECAY = 3e-3  # a smooth first fit keeps the free run out of poor minima
 
 
 def fit(shape, decay, series, seed):
-    network = None
-    for loop, iterations in (Loop(), 10), (Loop(free_after=FED), 60):
-        network = train(
-            shape, [series], seed=seed, loop=loop, max_iterations=iterations, weight_decay=decay, start=network
-        )
-    return network
+    loop = Loop(free_after=FED)
+    smooth = train(shape, [series], seed=seed, loop=loop, max_iterations=25, weight_decay=FIRST_DECAY)
+    return train(shape, [series], loop=loop, max_iterations=40, weight_decay=decay, start=smooth)
 
 
 def cross_validate(shape, decay, record):
-    errors = []
-    for seed, held in enumerate(np.array_split(np.arange(FED, len(record.y)), FOLDS)):
-        # Blank the held-out levels, so that the open loop cannot read them through its taps either.
-        y, weight = record.y.copy(), record.weights().copy()
-        y[held], weight[held[0] : held[-1] + 1 + FED] = 0, 0
-        network = fit(shape, decay, Series(record.u, y, weight), seed)
-        errors.append((network.simulate(record, FED) - record.y)[held])
+    errors, time = [], np.arange(len(record.y))
+    for fold in range(FOLDS):
+        held = (time // BLOCK % FOLDS == fold) & (time >= FED)
+        rest = Series(record.u, record.y, record.weights() * ~held)
+        runs = [fit(shape, decay, rest, fold * FOLD_SEEDS + seed).simulate(record, FED) for seed in range(FOLD_SEEDS)]
+        errors.append((np.median(runs, axis=0) - record.y)[held])
     return rms(np.concatenate(errors))
 
 
@@ -51,17 +49,17 @@ def main():
     estimation, test = (Series(z[:, :1], z[:, 1], weight) for z in ((known - mean) / spread, (unseen - mean) / spread))
 
     candidates = [
-        (Shape(kind, 1, delays, delays, hidden, linear_path=True), decay)
-        for kind, delays, hidden, decay in product(KINDS, (2, 4), (3, 6), (1e-3, 1e-4, 1e-5))
+        (Shape(kind, 1, delays, delays, hidden), decay)
+        for kind, delays, hidden, decay in product(("jordan", "fcrnn"), (3, 8, 20), (3, 6), (3e-4, 1e-4))
     ]
     scores = {candidate: cross_validate(*candidate, estimation) for candidate in candidates}
     runs = []
     for shape, decay in sorted(scores, key=scores.get)[:FINALISTS]:
         print(
-            f"{shape.kind:7}delays {shape.input_delays}, {shape.hidden} units, decay {decay:.0e}: "
+            f"{shape.kind:7}{shape.input_delays:2} delays, {shape.hidden} units, decay {decay:.0e}: "
             f"cross-validated RMSE {scores[shape, decay] * spread[1]:.3f}"
         )
-        runs += [fit(shape, decay, estimation, seed).simulate(test, FED) for seed in range(SEEDS)]
+        runs += [fit(shape, decay, estimation, seed).simulate(test, FED) for seed in range(FINAL_SEEDS)]
 
     def score(run):
         return rms((run - test.y)[SCORED_FROM:]) * spread[1]
