@@ -11,20 +11,11 @@ import numpy as np
 from shaftwatch_training.gaspath.engine.cycle import FAULTS
 from shaftwatch_training.gaspath.engine.gas import Array
 from shaftwatch_training.gaspath.engine.matching import Engine, deviations
-from shaftwatch_training.gaspath.perceptron import Labels
-from shaftwatch_training.gaspath.recognisers import Classes
+from shaftwatch_training.gaspath.scoring import Classes, Labels
 
 # The error amplitude a of each variable's deviation, which is three standard deviations.
-AMPLITUDES = {
-    "p3": 0.015,
-    "p45": 0.015,
-    "t3": 0.025,
-    "t45": 0.015,
-    "t5": 0.02,
-    "fuel": 0.02,
-    "speed": 0.02,
-    "power": 0.02,
-}
+AMPLITUDES = {"p3": 0.015, "p45": 0.015, "t3": 0.025, "t45": 0.015, "t5": 0.02, "fuel": 0.02}
+OTHER_AMPLITUDE = 0.02  # such as speed and power
 STEADY_SENSORS = ["p3", "p45", "t3", "t45", "t5", "fuel"]
 TRANSIENT_SENSORS = ["p3", "p45", "t3", "t45", "t5", "speed", "power"]
 LARGEST_SEVERITY = 0.05
@@ -37,7 +28,7 @@ MOMENTS_S = np.linspace(0.5, 7, 14)
 
 
 def noise_of(sensors: list[str]) -> Array:
-    return np.array([AMPLITUDES[name] / 3 for name in sensors])
+    return np.array([AMPLITUDES.get(name, OTHER_AMPLITUDE) / 3 for name in sensors])
 
 
 @dataclass(frozen=True)
@@ -93,9 +84,7 @@ class Ramp:
 def transient_source(engine: Engine, ramp: Ramp) -> Source:
     """A fault's response is smooth in its severity, so four runs of each stand for all, to 1e-4 of the noise."""
     nodes = LARGEST_SEVERITY * np.array([0.2, 0.5, 0.8, 1])
-    severities = np.vstack([np.zeros(len(FAULTS)), *(node * np.eye(len(FAULTS)) for node in nodes)])
-    time_s = np.concatenate([[0], MOMENTS_S])
-    runs = engine.transient(time_s, ramp.conditions(engine, time_s), severities)
-    faulty, healthy = ({name: run[1:, part] for name, run in runs.items()} for part in (np.s_[1:], np.s_[:1]))
-    responses = deviations(faulty, healthy, TRANSIENT_SENSORS) / noise_of(TRANSIENT_SENSORS)
+    severities, time_s = np.vstack([node * np.eye(len(FAULTS)) for node in nodes]), np.concatenate([[0], MOMENTS_S])
+    responses = engine.transient_response(time_s, ramp.conditions(engine, time_s), TRANSIENT_SENSORS, severities)[1:]
+    responses /= noise_of(TRANSIENT_SENSORS)
     return polynomial_source(nodes, responses.transpose(1, 0, 2).reshape(len(nodes), len(FAULTS), -1))

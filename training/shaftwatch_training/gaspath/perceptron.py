@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize, special
 
 from shaftwatch_training.gaspath.engine.gas import Array
+from shaftwatch_training.gaspath.scoring import Labels
 from shaftwatch_training.predictors.least_squares import BLOCK_ROWS, Evaluation, Objective, minimise
-
-Labels = NDArray[np.int64]
 
 # Levenberg-Marquardt's step costs the square of the number of weights. It suits 6-12-9 (201) but not 98-25-8 (2,683).
 MOST_WEIGHTS_FOR_MARQUARDT = 500

@@ -3,7 +3,7 @@
 Patterns are whitened: each variable is in units of its own noise.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,10 @@ from shaftwatch.models.artmap import Feature, Settings
 from shaftwatch.models.gaspath_density import pair_log_density, single_log_density
 from shaftwatch_training.artmap import fit_artmap, vote_shares
 from shaftwatch_training.gaspath.engine.gas import Array
-from shaftwatch_training.gaspath.perceptron import Labels, train_perceptron
+from shaftwatch_training.gaspath.perceptron import train_perceptron
+from shaftwatch_training.gaspath.scoring import Classes, Labels
 
 Recogniser = Callable[[Array], Array]
-Classes = Sequence[tuple[int, ...]]  # the one or two faults of each class
 
 SPREADS = (0.35, 0.5, 0.7, 1.0, 1.4)
 HELD_OUT = 0.2
@@ -82,14 +82,3 @@ def train_all(patterns: Array, labels: Labels, hidden: int, random: np.random.Ge
         "pnn": train_parzen(patterns, labels, random),
         "artmap": train_artmap(patterns, labels, random),
     }
-
-
-def diagnosis_matrix(truth: Labels, decisions: Labels, outcomes: int) -> Array:
-    """Pd: a row for each true class, holding the share of its patterns that got each decision."""
-    counts = np.zeros((truth.max() + 1, outcomes))
-    np.add.at(counts, (truth, decisions), 1)
-    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
-
-
-def error_probabilities(matrix: Array) -> Array:
-    return 1 - np.diag(matrix)

@@ -23,16 +23,10 @@ from shaftwatch_training.gaspath.patterns import (
     steady_source,
     transient_source,
 )
-from shaftwatch_training.gaspath.perceptron import Labels, train_perceptron
+from shaftwatch_training.gaspath.perceptron import train_perceptron
 from shaftwatch_training.gaspath.pycycle import foreign_source
-from shaftwatch_training.gaspath.recognisers import (
-    Classes,
-    Recogniser,
-    bayes,
-    diagnosis_matrix,
-    error_probabilities,
-    train_all,
-)
+from shaftwatch_training.gaspath.recognisers import Recogniser, bayes, train_all
+from shaftwatch_training.gaspath.scoring import Classes, Labels, diagnosis_matrix, error_probabilities
 
 Matrices = dict[str, Array]  # a diagnosis matrix for each recogniser
 Random = np.random.Generator

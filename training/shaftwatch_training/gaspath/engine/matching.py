@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shaftwatch.config.loader import load_yaml
+from shaftwatch.errors import InputError
 from shaftwatch_training.gaspath.engine import maps
 from shaftwatch_training.gaspath.engine.cycle import FAULTS, Ambient, Efficiencies, Factors, Settings, run_cycle
 from shaftwatch_training.gaspath.engine.design import design
@@ -18,8 +21,7 @@ LOADS = ("speed", "fuel", "power")  # any one of them sets the operating point
 SURROUNDINGS = ("ambient_temperature", "ambient_pressure", "humidity", "output_speed")
 OUTPUTS = ("p3", "p45", "p5", "t3", "t4", "t45", "t5", "air_flow", *LOADS)
 LOAD_EXPONENT = {"speed": 1.0, "fuel": 5.4, "power": 7.0}  # roughly how each goes with speed, for a first guess
-LONGEST_STEP_S = 0.25
-FAULT_PROBE = 0.01
+STEP_S, MOST_STEPS = 0.25, 4  # between two given times; the trapezium rule stays stable on longer steps
 
 Values = dict[str, Array]
 
@@ -72,7 +74,7 @@ class Engine:
         rows = [self._match(x, case)[1]]
         now = rows[0]
         for before, after, span_s in zip(fuel[:-1], fuel[1:], np.diff(time_s), strict=True):
-            steps = int(np.ceil(span_s / LONGEST_STEP_S))
+            steps = min(int(np.ceil(span_s / STEP_S)), MOST_STEPS)
             for step in range(1, steps + 1):
                 rotor = _Rotor(now["speed"] / self.sheet.speed_rpm, now["surplus"], span_s / steps)
                 case = case._replace(load=before + (after - before) * step / steps)
@@ -81,11 +83,19 @@ class Engine:
             rows.append(now)
         return {name: np.stack([row[name] for row in rows]) for name in now}
 
-    def influence(self, conditions: Mapping[str, ArrayLike], sensors: list[str]) -> Array:
-        """H in dY = H dTheta, as (case, sensor, fault), from a fall of 1 % in each correction factor."""
+    def influence(self, conditions: Mapping[str, ArrayLike], sensors: list[str], fall: float = 0.01) -> Array:
+        """H in dY = H dTheta, as (case, sensor, fault), from a `fall` in each correction factor."""
         healthy = self.steady(conditions)
-        faulty = [self.steady(conditions, FAULT_PROBE * axis) for axis in np.eye(len(FAULTS))]
-        return np.stack([deviations(values, healthy, sensors) / -FAULT_PROBE for values in faulty], axis=-1)
+        faulty = [self.steady(conditions, fall * axis) for axis in np.eye(len(FAULTS))]
+        return np.stack([deviations(values, healthy, sensors) / -fall for values in faulty], axis=-1)
+
+    def transient_response(
+        self, time_s: Array, conditions: Mapping[str, ArrayLike], sensors: list[str], severities: Array
+    ) -> Array:
+        """Deviations from the healthy engine's run, as (time, row of severities, sensor)."""
+        runs = self.transient(time_s, conditions, np.vstack([np.zeros(len(FAULTS)), severities]))
+        faulty, healthy = ({name: run[:, part] for name, run in runs.items()} for part in (np.s_[1:], np.s_[:1]))
+        return deviations(faulty, healthy, sensors)
 
     def _case(self, conditions: Mapping[str, ArrayLike], severities: ArrayLike) -> _Case:
         (held,) = set(LOADS) & set(conditions)
@@ -159,6 +169,14 @@ class Engine:
             np.log(values[case.held] / case.load),
         ]
         return np.stack(mismatches), values
+
+
+def load_engine(path: Path) -> Engine:
+    sheet = load_yaml(path, DataSheet)
+    try:
+        return Engine(sheet)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _gas_energy(ambient: Ambient) -> Array:
