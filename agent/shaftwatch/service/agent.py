@@ -1,26 +1,209 @@
-"""Starts the buses and the features, and runs until it is cancelled."""
+"""Starts the journal, the buses and the features, keeps them running, and replaces them on a reload."""
 
 import asyncio
+import errno
 import importlib
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import ExitStack, asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
 
-from shaftwatch.journal import store
-from shaftwatch.service.hub import Hub
+from shaftwatch import __version__
+from shaftwatch.config.site import Config, load_with_hash
+from shaftwatch.durations import format_duration
+from shaftwatch.errors import InputError, ShaftwatchError
+from shaftwatch.events import iso_time
+from shaftwatch.journal import timeline
+from shaftwatch.service import codes
+from shaftwatch.service.hub import Hub, describe
+from shaftwatch.service.lock import try_lock
 from shaftwatch.service.notify import notify
 
-# Modules of this package. An optional one is imported only when its section is configured.
-FEATURES = ["control", "models"]
-OPTIONAL_FEATURES = ["outputs", "publish"]
+# Modules of this package. The early ones hear the first poll; the late ones, with their libraries, load beside it.
+EARLY_FEATURES = ["operators", "outputs", "watchdog"]
+LATE_FEATURES = ["models", "publish"]
+OPTIONAL_FEATURES = {"outputs", "publish"}  # imported only when their section is configured
+
+RETRY_S, LONGEST_RETRY_S = 1.0, 60.0
+RECOVERED_S = 10.0  # a restarted feature that has run this long counts as working
+_RUNNING = "running"  # the journal's note that an agent has started and not stopped
 
 
 async def run_agent(hub: Hub) -> None:
-    hub.config.state_dir.mkdir(parents=True, exist_ok=True)
-    with closing(store.open_for_writing(hub.config.state_dir)) as database, ThreadPoolExecutor(1) as disk:
-        hub.listeners.append(lambda event: None if disk.submit(store.add_event, database, event) else None)
-        async with asyncio.TaskGroup() as tasks:
-            for poller in hub.pollers.values():
-                tasks.create_task(poller.run())
-            for name in [*FEATURES, *(name for name in OPTIONAL_FEATURES if getattr(hub.config, name))]:
-                tasks.create_task(importlib.import_module(f"shaftwatch.service.{name}").run(hub))
-            notify("READY=1")
+    """Watch until cancelled."""
+    await Agent(hub).run()
+
+
+class Agent:
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._reloads: asyncio.Queue[Path] = asyncio.Queue(1)
+
+    def reload(self, config_path: Path) -> None:
+        with suppress(asyncio.QueueFull):
+            self._reloads.put_nowait(config_path)
+
+    async def run(self) -> None:
+        hub = self._hub
+        async with _state_folder(hub.config.state_dir), _journal(hub):
+            try:
+                self._start("journal", hub.journal.keep)
+                self._start("control", partial(_feature("control"), hub))
+                await self._start_early()
+                self._start("inspection", hub.journal.inspect)
+                notify("READY=1")
+                while True:
+                    await self._start_late()
+                    await self._reload()
+            finally:
+                notify("STOPPING=1")
+                hub.reloading = False
+                await self._stop([*LATE_FEATURES, "outputs"], 5.0)  # the buses are still there for the outputs' last word
+                await self._stop(list(self._tasks), 5.0)
+
+    async def _start_early(self) -> None:
+        for name in self._wanted(EARLY_FEATURES):
+            self._start(name, lambda name=name: _feature(name)(self._hub))  # type: ignore[misc]
+        await asyncio.sleep(0)  # each runs up to its first await
+        for name, poller in self._hub.pollers.items():
+            if f"bus {name}" not in self._tasks:
+                self._start(f"bus {name}", poller.run)
+
+    async def _start_late(self) -> None:
+        for name in self._wanted(LATE_FEATURES):
+            with suppress(Exception):  # the feature's own task meets it again, and reports it
+                await asyncio.to_thread(_feature, name)
+            self._start(name, lambda name=name: _feature(name)(self._hub))  # type: ignore[misc]
+        await asyncio.sleep(0)
+        self._hub.settled.set()
+
+    async def _reload(self) -> None:
+        """Wait for a request with a good configuration, and switch to it."""
+        hub = self._hub
+        config, config_hash = await self._next_config()
+        hub.settled.clear()
+        hub.reloading = True
+        await self._stop(LATE_FEATURES, 5.0)
+        with hub.holding_readings():
+            changed = hub.pollers.keys() - hub.unchanged_buses(config)
+            await self._stop([*EARLY_FEATURES, *(f"bus {name}" for name in changed)], 0.5)
+            fact = f"Configuration {config_hash} replaces {hub.config_hash}."
+            if gone := hub.config.machines.keys() - config.machines.keys():
+                fact += f" No longer watched: {', '.join(sorted(gone))}."
+            hub.configure(config)
+            hub.config_hash, hub.reloading = config_hash, False
+            self._forget_faults()
+            await self._start_early()
+            hub.emit(codes.CONFIG_RELOADED.event("noted", fact))
+
+    async def _next_config(self) -> tuple[Config, str]:
+        while True:
+            path = await self._reloads.get()
+            try:
+                config, config_hash = await asyncio.to_thread(load_with_hash, path)
+                if config.state_dir != self._hub.config.state_dir:
+                    raise InputError(f"{path}: state_dir cannot change in a reload. Change it back, or restart.")
+            except Exception as error:
+                self._hub.faults.pop(f"{codes.CONFIG_REFUSED.name} ", None)  # each refusal is news
+                fact = f"Configuration {self._hub.config_hash} stays in force. {describe(error)}"
+                self._hub.set_fault(codes.CONFIG_REFUSED, fact)
+            else:
+                self._hub.set_fault(codes.CONFIG_REFUSED, None)
+                return config, config_hash
+
+    def _forget_faults(self) -> None:
+        """Those of the parts that were stopped. A part that still fails raises its fault again."""
+        hub = self._hub
+        for code in (codes.FEATURE_FAILED, codes.POLLING_STALLED, codes.MONITOR_FAILED):
+            for name, _, subject in (key.partition(" ") for key in list(hub.faults)):
+                if name == code.name and subject not in self._tasks:
+                    hub.set_fault(code, None, subject)
+
+    def _wanted(self, features: list[str]) -> list[str]:
+        return [name for name in features if name not in OPTIONAL_FEATURES or getattr(self._hub.config, name) is not None]
+
+    def _start(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
+        self._tasks[name] = asyncio.create_task(_supervise(self._hub, name, work), name=name)
+
+    async def _stop(self, names: Iterable[str], patience_s: float) -> None:
+        if tasks := [self._tasks.pop(name) for name in names if name in self._tasks]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks, timeout=patience_s)
+
+
+def _feature(name: str) -> Callable[[Hub], Awaitable[None]]:
+    run: Callable[[Hub], Awaitable[None]] = importlib.import_module(f"shaftwatch.service.{name}").run
+    return run
+
+
+async def _supervise(hub: Hub, name: str, work: Callable[[], Awaitable[None]]) -> None:
+    """Run `work` again after each failure, so that no part takes another down."""
+    pause_s, task = RETRY_S, asyncio.current_task()
+    recovered = partial(hub.set_fault, codes.FEATURE_FAILED, None, name)
+    while True:
+        recovery = asyncio.get_running_loop().call_later(RECOVERED_S, recovered)
+        try:
+            await work()
+            return recovered()
+        except Exception as error:
+            hub.set_fault(codes.FEATURE_FAILED, f"The agent's part '{name}' failed and is retried. {describe(error)}", name)
+            if task and task.cancelling():
+                return None
+        finally:
+            recovery.cancel()
+        await asyncio.sleep(pause_s)
+        pause_s = min(2 * pause_s, LONGEST_RETRY_S)
+
+
+@asynccontextmanager
+async def _state_folder(state_dir: Path) -> AsyncIterator[None]:
+    with ExitStack() as held:
+        try:
+            state_dir.mkdir(parents=True, exist_ok=True)
+            for _ in range(10):  # a command that writes offline holds the lock for a moment
+                if held.enter_context(try_lock(state_dir)):
+                    break
+                await asyncio.sleep(0.1)
+            else:
+                raise ShaftwatchError(
+                    f"Another agent is already running on {state_dir}. Stop it, or give this one its own state_dir."
+                )
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EIO):  # a failing disk is no reason not to watch
+                raise InputError(
+                    f"state_dir {state_dir} cannot be used: {error.strerror}. Name a folder that this user may write to."
+                ) from error
+        yield
+
+
+@asynccontextmanager
+async def _journal(hub: Hub) -> AsyncIterator[None]:
+    journal = hub.journal
+    await journal.open()
+    writing = asyncio.create_task(_supervise(hub, "journal writer", journal.writer.run))
+    _report_start(hub)
+    try:
+        yield
+    finally:
+        hub.emit(codes.AGENT_STOPPED.event("noted", "The agent has stopped, so nothing is being watched."))
+        journal.save(_RUNNING, None)
+        journal.close()
+        await asyncio.wait([writing], timeout=10.0)
+
+
+def _report_start(hub: Hub) -> None:
+    journal = hub.journal
+    last = journal.load(timeline.KEY, timeline.Saved)
+    watched = f"{len(hub.monitors)} machine{'s' * (len(hub.monitors) > 1)}"
+    configuration = f" with configuration {hub.config_hash}" if hub.config_hash else ""
+    hub.emit(codes.AGENT_STARTED.event("noted", f"shaftwatch {__version__} is watching {watched}{configuration}."))
+    if last and journal.load(_RUNNING, bool):
+        last_s = journal.timeline.time_s(last.stamp_s)
+        gap = "an unknown time" if journal.timeline.spans[-1].doubtful else format_duration(journal.time_s() - last_s)
+        code, cause = codes.AGENT_KILLED, "The agent ended without stopping"
+        if journal.timeline.rebooted:
+            code, cause = codes.POWER_CUT, "The gateway lost power or was reset"
+        hub.emit(code.event("noted", f"{cause} after {iso_time(last_s, 'seconds')}. The record has a gap of {gap}."))
+    journal.save(_RUNNING, True)

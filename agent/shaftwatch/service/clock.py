@@ -1,6 +1,8 @@
 """The agent's two clocks. The demo speeds both up."""
 
 import time
+from contextlib import suppress
+from pathlib import Path
 
 
 class Clock:
@@ -14,4 +16,15 @@ class Clock:
 
     def wall_s(self) -> float:
         """Unix time, for labels alone: it can step by years."""
-        return time.time() + (time.monotonic() - self._started_s) * (self.speedup - 1)
+        return self.now_s() + self.offset_s()
+
+    def offset_s(self) -> float:
+        """Wall time less monotonic time. It changes only when the wall clock steps."""
+        return time.time() - (time.monotonic() - self._started_s)
+
+    def boot(self) -> tuple[str, float]:
+        """The name of this boot of the gateway, and the seconds since. They time the gap between two processes."""
+        name = ""
+        with suppress(OSError):
+            name = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return name, time.monotonic()

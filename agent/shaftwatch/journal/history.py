@@ -1,0 +1,121 @@
+"""Reads a machine's history back, dated by the timeline and in the units that are configured today."""
+
+import math
+import sqlite3
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import chain, takewhile
+from typing import Literal
+
+import msgspec
+
+from shaftwatch.config.machines import Machine
+from shaftwatch.journal.chunks import STATISTICS, Chunk, Tier, select_chunks
+from shaftwatch.journal.timeline import Timeline
+
+Statistic = Literal["last", "mean", "max", "count"]
+
+
+class Row(msgspec.Struct, frozen=True, gc=False):
+    stamp_s: float  # of its last reading, on the journal's steady clock
+    time_s: float  # the same moment in Unix time
+    age_s: float  # and before the moment of reading
+    doubtful: bool  # whether `time_s` is only an estimate
+    period_s: float
+    cells: Sequence[float]
+    layout: dict[str, tuple[int, float]]  # each signal's place among the cells, and its factor to today's unit
+    signals: int  # how many were stored
+
+    def values(self, statistic: Statistic = "last") -> dict[str, float | None]:
+        """None where there was no good reading. A row of the event tier has only `last`."""
+        cells, start = self.cells, STATISTICS.index(statistic) * self.signals
+        if statistic == "count":
+            return {name: 0 if math.isnan(factor) else cells[start + at] for name, (at, factor) in self.layout.items()}
+        return {
+            name: value if math.isfinite(value := cells[start + at] * factor) else None
+            for name, (at, factor) in self.layout.items()
+        }
+
+
+class Trend(msgspec.Struct, frozen=True):
+    """Equal slices of time, oldest first. None marks a slice with no good reading."""
+
+    time_s: list[float]
+    mean: dict[str, list[float | None]]
+    maximum: dict[str, list[float | None]]
+
+
+def units_of(machine: Machine) -> dict[str, str | None]:
+    return {name: point.unit for name, point in machine.points().items()}
+
+
+class HistoryReader:
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        timeline: Timeline,
+        machine: str,
+        units: dict[str, str | None],
+        unsaved: Sequence[Chunk] = (),
+        now_s: float | None = None,
+    ) -> None:
+        self._database, self._timeline, self._machine, self._units = database, timeline, machine, units
+        self._unsaved = unsaved
+        self.now_s = timeline.time_s() if now_s is None else now_s
+
+    def rows(self, tier: Tier, from_s: float = -math.inf) -> Iterator[Row]:
+        """One tier's rows after the stamp `from_s`, oldest first."""
+        unsaved = (chunk for chunk in self._unsaved if chunk.tier == tier)
+        for chunk in chain(select_chunks(self._database, self._machine, tier, from_s), unsaved):
+            yield from self._rows_of(chunk, from_s)
+            from_s = max(from_s, chunk.stamps_s[-1])  # a growing chunk is met twice
+
+    def recent(self, span_s: float, fine: bool) -> list[Row]:
+        """The finest rows that there are, or else the long-term ones and then the seconds since the last of them."""
+        from_s = self._timeline.stamp_at(self.now_s - span_s)
+        if not fine:
+            rows = list(self.rows("history", from_s))
+            return rows + list(self.rows("recent", rows[-1].stamp_s if rows else from_s))
+        rows = list(self.rows("recent", from_s))
+        until_s = rows[0].stamp_s if rows else math.inf
+        return [*takewhile(lambda row: row.stamp_s < until_s, self.rows("history", from_s)), *rows]
+
+    def trend(self, span_s: float, points: int, fine: bool) -> Trend:
+        slice_s = span_s / points
+        slices: list[list[Row]] = [[] for _ in range(points)]
+        for row in self.recent(span_s, fine):
+            slices[min(points - 1, max(0, int((span_s - row.age_s) / slice_s)))].append(row)
+        means, peaks = (self._gather(slices, statistic) for statistic in ("mean", "max"))
+        return Trend(
+            [self.now_s - span_s + (index + 1) * slice_s for index in range(points)],
+            {name: [sum(part) / len(part) if part else None for part in parts] for name, parts in means.items()},
+            {name: [max(part, default=None) for part in parts] for name, parts in peaks.items()},
+        )
+
+    def _gather(self, slices: list[list[Row]], statistic: Statistic) -> dict[str, list[list[float]]]:
+        gathered: dict[str, list[list[float]]] = {name: [[] for _ in slices] for name in self._units}
+        for index, rows in enumerate(slices):
+            for row in rows:
+                for name, value in row.values(statistic).items():
+                    if value is not None:
+                        gathered[name][index].append(value)
+        return gathered
+
+    def _rows_of(self, chunk: Chunk, from_s: float) -> Iterator[Row]:
+        cells, signals = array("f", chunk.cells), len(chunk.units)
+        width = len(cells) // len(chunk.stamps_s)
+        places = {name: index for index, name in enumerate(chunk.units)}
+        layout = {
+            name: (places[name], _factor(chunk.units[name], unit)) if name in places else (0, math.nan)
+            for name, unit in self._units.items()
+        }
+        for index, stamp_s in enumerate(chunk.stamps_s):
+            if stamp_s > from_s:
+                span = self._timeline.span_at(stamp_s)
+                time_s, own = stamp_s + span.offset_s, cells[index * width : (index + 1) * width]
+                yield Row(stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s, own, layout, signals)
+
+
+def _factor(stored: str | None, wanted: str | None) -> float:
+    """NaN, which blanks the value, where no exact conversion exists."""
+    return 1.0 if stored == wanted or None in (stored, wanted) else math.nan
