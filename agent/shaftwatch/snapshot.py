@@ -86,3 +86,6 @@ class AgentStatus(msgspec.Struct, frozen=True):
     time: float
     machines: dict[str, MachineStatus]
     buses: dict[str, BusStatus]
+    config_hash: str = ""
+    uptime_s: float = 0.0
+    faults: list[AlarmStatus] = []  # the agent's own, such as a full disk

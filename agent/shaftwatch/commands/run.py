@@ -8,24 +8,16 @@ from shaftwatch.cli import config_option
 @click.command("run")
 @config_option
 def command(config_path: Path) -> None:
-    """Watch the configured machines until stopped."""
-    import asyncio
+    """Watch the configured machines until stopped.
+
+    SIGHUP reloads the configuration, and clears no alarm.
+    """
     import signal
-    from contextlib import suppress
 
-    from shaftwatch.config.site import load_config
-    from shaftwatch.service.agent import run_agent
-    from shaftwatch.service.clock import Clock
-    from shaftwatch.service.hub import Hub
-    from shaftwatch.service.logs import log_event
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the agent can answer it; the file is yet to be read
 
-    async def watch() -> None:
-        hub = Hub(load_config(config_path), Clock())
-        hub.listeners.append(log_event)
-        agent = asyncio.create_task(run_agent(hub))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, agent.cancel)
-        with suppress(asyncio.CancelledError):
-            await agent
+    import asyncio
 
-    asyncio.run(watch())
+    from shaftwatch.service.process import watch
+
+    asyncio.run(watch(config_path))

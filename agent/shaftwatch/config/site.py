@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from shaftwatch.config.buses import Bus, check_point
+from shaftwatch.config.journal import JournalSettings
 from shaftwatch.config.loader import Duration, Refusal, Section, load_yaml
+from shaftwatch.config.log import LogSettings
 from shaftwatch.config.machines import Machine
 from shaftwatch.config.outputs import Outputs
 from shaftwatch.config.publish import Publish
@@ -15,6 +17,8 @@ class Config(Section, frozen=True, kw_only=True):
     poll_interval: Duration = Duration(1.0)
     buses: dict[str, Bus]
     machines: dict[str, Machine]
+    journal: JournalSettings = JournalSettings()
+    log: LogSettings = LogSettings()
     outputs: Outputs | None = None
     updates: Updates | None = None
     publish: Publish | None = None
@@ -27,7 +31,16 @@ class Config(Section, frozen=True, kw_only=True):
         for name, machine in self.machines.items():
             for signal, point in machine.points().items():
                 check_point(point, self.buses, f"machines.{name}.{signal}")
+        if self.publish:
+            self.publish.check(self.machines)
 
 
 def load_config(path: Path) -> Config:
     return load_yaml(path, Config)
+
+
+def load_with_hash(path: Path) -> tuple[Config, str]:
+    """The hash is the start of what `sha256sum` prints for the file."""
+    import hashlib  # it loads OpenSSL, which the quick commands do without
+
+    return load_config(path), hashlib.sha256(path.read_bytes()).hexdigest()[:12]

@@ -100,7 +100,9 @@ class Journal:
         """Stored events, oldest first: the first `limit` after an id, or else the `last` few."""
         if last is None:
             return await self._read(lambda database: list(islice(store.select_events(database, after_id), limit)))
-        return await self._read(lambda database: list(islice(store.select_events(database, after_id, True), last))[::-1])
+        return await self._read(
+            lambda database: list(islice(store.select_events(database, after_id, True), last))[::-1]
+        )
 
     async def history(self, machine: str, span_s: float, step_s: float = 0.0) -> list[Row]:
         """The rows of the last `span_s`, oldest first, and no finer than `step_s` calls for."""
@@ -165,7 +167,9 @@ class Journal:
         units = units_of(self._config.machines[machine])
         unsaved = self.writer.unsaved(machine) + self._recorders[machine].unsaved()
         now_s = self.time_s()
-        return await self._read(lambda database: query(HistoryReader(database, self.timeline, machine, units, unsaved, now_s)))
+        return await self._read(
+            lambda database: query(HistoryReader(database, self.timeline, machine, units, unsaved, now_s))
+        )
 
     async def _read(self, query: Callable[[sqlite3.Connection], T]) -> T:
         def read() -> T:

@@ -1,5 +1,6 @@
 """Events, and the named pieces of state that are committed with them."""
 
+import math
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -57,9 +58,15 @@ def last_event_id(database: sqlite3.Connection) -> int:
     return int(database.execute("SELECT max(seq) FROM sqlite_sequence").fetchone()[0] or 0)
 
 
-def select_events(database: sqlite3.Connection, after_id: int = 0, newest_first: bool = False) -> Iterator[Event]:
+def select_events(
+    database: sqlite3.Connection,
+    after_id: int = 0,
+    newest_first: bool = False,
+    stamps_s: tuple[float, float] = (-math.inf, math.inf),
+) -> Iterator[Event]:
     order = "DESC" if newest_first else "ASC"
-    for number, text in database.execute(f"SELECT id, event FROM events WHERE id > ? ORDER BY id {order}", [after_id]):
+    query = f"SELECT id, event FROM events WHERE id > ? AND stamp_s BETWEEN ? AND ? ORDER BY id {order}"
+    for number, text in database.execute(query, [after_id, *stamps_s]):
         try:
             yield replace(_EVENT.decode(text), id=number)
         except msgspec.DecodeError as error:

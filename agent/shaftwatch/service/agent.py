@@ -21,7 +21,7 @@ from shaftwatch.service.notify import notify
 
 # Modules of this package. The early ones hear the first poll; the late ones, with their libraries, load beside it.
 EARLY_FEATURES = ["operators", "outputs", "watchdog"]
-LATE_FEATURES = ["models", "publish"]
+LATE_FEATURES = ["bus_access", "models", "publish"]
 OPTIONAL_FEATURES = {"outputs", "publish"}  # imported only when their section is configured
 
 RETRY_S, LONGEST_RETRY_S = 1.0, 60.0
@@ -49,7 +49,7 @@ class Agent:
         async with _state_folder(hub.config.state_dir), _journal(hub):
             try:
                 self._start("journal", hub.journal.keep)
-                self._start("control", partial(_feature("control"), hub))
+                self._start("control", partial(_run_feature, "control", hub))
                 await self._start_early()
                 self._start("inspection", hub.journal.inspect)
                 notify("READY=1")
@@ -58,14 +58,19 @@ class Agent:
                     await self._reload()
             finally:
                 notify("STOPPING=1")
-                hub.reloading = False
-                await self._stop([*LATE_FEATURES, "outputs"], 5.0)  # the buses are still there for the outputs' last word
+                hub.reloading, hub.stopping = False, True
+                await self._stop(
+                    [*LATE_FEATURES, "outputs"], 5.0
+                )  # the buses are still there for the outputs' last word
                 await self._stop(list(self._tasks), 5.0)
 
     async def _start_early(self) -> None:
+        restored = self._hub.restore_alarms()
         for name in self._wanted(EARLY_FEATURES):
-            self._start(name, lambda name=name: _feature(name)(self._hub))  # type: ignore[misc]
+            self._start(name, partial(_run_feature, name, self._hub))
         await asyncio.sleep(0)  # each runs up to its first await
+        for event in restored:
+            self._hub.emit(event)
         for name, poller in self._hub.pollers.items():
             if f"bus {name}" not in self._tasks:
                 self._start(f"bus {name}", poller.run)
@@ -73,8 +78,8 @@ class Agent:
     async def _start_late(self) -> None:
         for name in self._wanted(LATE_FEATURES):
             with suppress(Exception):  # the feature's own task meets it again, and reports it
-                await asyncio.to_thread(_feature, name)
-            self._start(name, lambda name=name: _feature(name)(self._hub))  # type: ignore[misc]
+                await asyncio.to_thread(importlib.import_module, f"shaftwatch.service.{name}")
+            self._start(name, partial(_run_feature, name, self._hub))
         await asyncio.sleep(0)
         self._hub.settled.set()
 
@@ -91,6 +96,8 @@ class Agent:
             fact = f"Configuration {config_hash} replaces {hub.config_hash}."
             if gone := hub.config.machines.keys() - config.machines.keys():
                 fact += f" No longer watched: {', '.join(sorted(gone))}."
+            for machine in hub.monitors:
+                hub.save_alarms(machine)
             hub.configure(config)
             hub.config_hash, hub.reloading = config_hash, False
             self._forget_faults()
@@ -121,7 +128,10 @@ class Agent:
                     hub.set_fault(code, None, subject)
 
     def _wanted(self, features: list[str]) -> list[str]:
-        return [name for name in features if name not in OPTIONAL_FEATURES or getattr(self._hub.config, name) is not None]
+        features = [name for name in features if Path(__file__).with_name(f"{name}.py").exists()]
+        return [
+            name for name in features if name not in OPTIONAL_FEATURES or getattr(self._hub.config, name) is not None
+        ]
 
     def _start(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
         self._tasks[name] = asyncio.create_task(_supervise(self._hub, name, work), name=name)
@@ -133,9 +143,8 @@ class Agent:
             await asyncio.wait(tasks, timeout=patience_s)
 
 
-def _feature(name: str) -> Callable[[Hub], Awaitable[None]]:
-    run: Callable[[Hub], Awaitable[None]] = importlib.import_module(f"shaftwatch.service.{name}").run
-    return run
+async def _run_feature(name: str, hub: Hub) -> None:
+    await importlib.import_module(f"shaftwatch.service.{name}").run(hub)
 
 
 async def _supervise(hub: Hub, name: str, work: Callable[[], Awaitable[None]]) -> None:
@@ -148,7 +157,9 @@ async def _supervise(hub: Hub, name: str, work: Callable[[], Awaitable[None]]) -
             await work()
             return recovered()
         except Exception as error:
-            hub.set_fault(codes.FEATURE_FAILED, f"The agent's part '{name}' failed and is retried. {describe(error)}", name)
+            hub.set_fault(
+                codes.FEATURE_FAILED, f"The agent's part '{name}' failed and is retried. {describe(error)}", name
+            )
             if task and task.cancelling():
                 return None
         finally:
@@ -173,7 +184,7 @@ async def _state_folder(state_dir: Path) -> AsyncIterator[None]:
         except OSError as error:
             if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EIO):  # a failing disk is no reason not to watch
                 raise InputError(
-                    f"state_dir {state_dir} cannot be used: {error.strerror}. Name a folder that this user may write to."
+                    f"state_dir {state_dir} cannot be used: {error.strerror}. Name a folder open to this user."
                 ) from error
         yield
 

@@ -57,7 +57,9 @@ def ask(state_dir: Path, command: str, timeout_s: float = 10.0, **arguments: obj
     except ConnectionError:
         line = b""
     if not line.endswith(b"\n"):
-        raise ShaftwatchError("The agent stopped before it answered. Check `shaftwatch status` and `shaftwatch events`.")
+        raise ShaftwatchError(
+            "The agent stopped before it answered. Check `shaftwatch status` and `shaftwatch events`."
+        )
     reply = msgspec.json.decode(line)
     if "error" in reply:
         raise (InputError if reply["exit_status"] == InputError.exit_status else ShaftwatchError)(reply["error"])

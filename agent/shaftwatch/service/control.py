@@ -86,7 +86,9 @@ async def _reply(hub: Hub, line: bytes, user: str) -> bytes:
             raise ShaftwatchError(f"The agent does not offer {asked.command!r} now. See `shaftwatch status`.")
         return msgspec.json.encode({"result": await hub.commands[asked.command](Request(user, asked.arguments))})
     except msgspec.DecodeError as error:
-        return msgspec.json.encode({"error": f"The request is malformed: {error}.", "exit_status": InputError.exit_status})
+        return msgspec.json.encode(
+            {"error": f"The request is malformed: {error}.", "exit_status": InputError.exit_status}
+        )
     except Exception as error:
         status = error.exit_status if isinstance(error, ShaftwatchError) else 1
         return msgspec.json.encode({"error": describe(error), "exit_status": status})

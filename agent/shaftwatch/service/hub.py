@@ -21,7 +21,9 @@ from shaftwatch.monitor.machine import MachineMonitor
 from shaftwatch.readings import Reading, Signal
 from shaftwatch.service import codes
 from shaftwatch.service.clock import Clock
-from shaftwatch.snapshot import AgentStatus, ModelStatus
+from shaftwatch.snapshot import AgentStatus, AlarmStatus, ModelStatus
+
+STALL_GRACE_S = 5.0
 
 
 class Request(NamedTuple):
@@ -47,8 +49,10 @@ class Hub:
         self.reading_listeners: list[ReadingListener] = []
         self.commands: dict[str, Command] = {}
         self.faults: dict[str, Event] = {}  # the agent's own, while they stand
-        self.assessed_s: dict[str, float] = {}  # when each bus's readings were last judged, by time.monotonic
-        self.reloading = False
+        self._assessed_s: dict[str, float] = {}  # when each bus's readings were last judged, by time.monotonic
+        self._patience_s: dict[str, float] = {}
+        self._restored: dict[str, MachineMonitor] = {}
+        self.reloading = self.stopping = False  # why features are being cancelled
         self.settled = asyncio.Event()  # clear while features are starting, so that commands wait for them
         self._held: list[tuple[str, dict[Signal, Reading]]] | None = None
         self.configure(config)
@@ -81,6 +85,28 @@ class Hub:
         for listener in tuple(self.listeners):
             self._tell(listener, dated)
 
+    def announce(self, machine: str, events: list[Event]) -> None:
+        """Emit a monitor's events, and store its alarms in the same transaction."""
+        for event in events:
+            self.emit(event)
+        self.save_alarms(machine)
+
+    def save_alarms(self, machine: str) -> None:
+        if hasattr(MachineMonitor, "save"):
+            saved = self.monitors[machine].save(self.clock.now_s(), self.journal.time_s())
+            self.journal.save(f"alarms/{machine}", saved.decode())
+
+    def restore_alarms(self) -> list[Event]:
+        """Give each new monitor the alarms that stood before the restart or the reload. Returns what to emit."""
+        events: list[Event] = []
+        for name, monitor in self.monitors.items():
+            saved = self.journal.load(f"alarms/{name}", str)
+            if saved and self._restored.get(name) is not monitor:
+                events += monitor.restore(saved.encode(), self.clock.now_s(), self.journal.time_s())
+                self.save_alarms(name)
+        self._restored = dict(self.monitors)
+        return events
+
     def set_fault(self, code: Code, fact: str | None, subject: str = "", machine: str | None = None) -> None:
         """Raise one of the agent's own faults, or with None clear it. Only a change makes an event."""
         key = f"{code.name} {subject}"
@@ -92,8 +118,22 @@ class Hub:
             self.emit(code.event("cleared", f"The fault is over{subject and f' ({subject})'}.", machine))
 
     def snapshot(self) -> AgentStatus:
-        machines = {name: replace(monitor.status(), model=self.models[name]) for name, monitor in self.monitors.items()}
-        return AgentStatus(self.clock.wall_s(), machines, {name: bus.status() for name, bus in self.pollers.items()})
+        epoch = [self.clock.offset_s()] if hasattr(MachineMonitor, "save") else []
+        machines = {
+            name: replace(monitor.status(*epoch), model=self.models[name]) for name, monitor in self.monitors.items()
+        }
+        buses = {name: bus.status() for name, bus in self.pollers.items()}
+        faults = [AlarmStatus(fault.code, fault.level, None, fault.message) for fault in self.faults.values()]
+        return AgentStatus(self.clock.wall_s(), machines, buses, self.config_hash, self.clock.now_s(), faults)
+
+    def stalled_buses(self) -> list[str]:
+        """Those whose readings have not been judged for too long. A dead device is no stall."""
+        now_s = time.monotonic()
+        return [bus for bus, last_s in self._assessed_s.items() if now_s - last_s > self._patience_s[bus]]
+
+    def advancing(self) -> bool:
+        """Whether polling and assessing really go on."""
+        return not self.stalled_buses()
 
     def configure(self, config: Config) -> None:
         """Take up a configuration. The machines and buses that it leaves as they were go on undisturbed."""
@@ -105,7 +145,8 @@ class Hub:
         kept_buses = self.unchanged_buses(config)
         pollers = {bus: self.pollers[bus] if bus in kept_buses else self._poller(config, bus) for bus in config.buses}
         self.models = {name: self.models[name] if name in kept else ModelStatus("none") for name in config.machines}
-        self.assessed_s = {bus: time.monotonic() for bus in config.buses if points_on(config, bus)}
+        self._assessed_s = {bus: time.monotonic() for bus in config.buses if points_on(config, bus)}
+        self._patience_s = {bus: _slowest_poll_s(config, bus) for bus in self._assessed_s}
         if self._held:
             self._held[:] = [(bus, readings) for bus, readings in self._held if bus in kept_buses]
         self.config, self.monitors, self.pollers = config, monitors, pollers
@@ -147,7 +188,7 @@ class Hub:
             for listener in self.reading_listeners:
                 self._tell(listener, now_s, machine, own)
         if assessed and readings:
-            self.assessed_s[bus] = time.monotonic()
+            self._assessed_s[bus] = time.monotonic()
 
     def _assess(self, now_s: float, machine: str, readings: dict[str, Reading]) -> bool:
         try:
@@ -161,8 +202,8 @@ class Hub:
             return False
         if self.faults:
             self.set_fault(codes.MONITOR_FAILED, None, machine, machine)
-        for event in events:
-            self.emit(event)
+        if events:
+            self.announce(machine, events)
         return True
 
     def _tell(self, listener: Callable[..., None], *news: object) -> None:
@@ -183,6 +224,11 @@ def points_on(config: Config, bus: str) -> dict[Signal, Point]:
         for signal, point in machine.points().items()
         if point.bus == bus
     }
+
+
+def _slowest_poll_s(config: Config, bus: str) -> float:
+    devices = {point.device for point in points_on(config, bus).values()}
+    return STALL_GRACE_S + 3 * config.poll_interval + 4 * config.buses[bus].timeout * len(devices)
 
 
 def describe(error: BaseException) -> str:
