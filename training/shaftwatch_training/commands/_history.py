@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import click
 
+from shaftwatch.durations import parse_duration
 from shaftwatch_training.history.options import DateOrder, DecimalMark, ReadOptions, TimeUnit
 
 Command = Callable[..., Any]
@@ -23,6 +24,9 @@ _TABLE_OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "The sheet of an Excel workbook."},
     "encoding": {"metavar": "NAME", "help": "The encoding of text that is not Unicode, such as cp1252."},
     "missing": {"type": float, "multiple": True, "help": "A number that means no reading. Repeat for more."},
+    "good_quality": {"metavar": "CODE", "multiple": True, "help": "A quality code that means good. Repeat for more."},
+    "hold": {"type": parse_duration, "metavar": "DURATION", "help": "How long a tag's value stands until its next."},
+    "where": {"metavar": "COL=TEXT", "multiple": True, "help": "Read only such rows, as in machine=GT-1."},
 }
 
 

@@ -11,7 +11,8 @@ from shaftwatch_training.history.options import ReadOptions
 if TYPE_CHECKING:
     from shaftwatch_training.history.channels import History, read_history
     from shaftwatch_training.history.clock import Clock
-    from shaftwatch_training.history.table import Sources, Table, read_table
+    from shaftwatch_training.history.sources import Sources
+    from shaftwatch_training.history.table import Table, read_table
     from shaftwatch_training.history.writer import write_csv
 
 __all__ = ["Clock", "History", "ReadOptions", "Sources", "Table", "read_history", "read_table", "write_csv"]
@@ -20,7 +21,7 @@ _MODULES = {
     "Clock": "clock",
     "History": "channels",
     "read_history": "channels",
-    "Sources": "table",
+    "Sources": "sources",
     "Table": "table",
     "read_table": "table",
     "write_csv": "writer",

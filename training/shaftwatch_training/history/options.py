@@ -25,5 +25,14 @@ class ReadOptions:
     encoding: str | None = None
     missing: tuple[float, ...] = ()
     """Numbers that the site writes for "no reading"."""
+    good_quality: tuple[str, ...] = ()
+    """The codes in a quality column that mean good."""
+    hold: float | None = None
+    """Seconds for which a tag's value stands until its next sample."""
+    where: tuple[str, ...] = ()
+    """Conditions such as machine=GT-1 that a row must meet."""
     prefer: tuple[str, ...] = ()
     """Channels to take, where the files have them and `vibration` is empty."""
+
+
+DEFAULTS = ReadOptions()

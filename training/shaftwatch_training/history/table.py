@@ -1,26 +1,29 @@
-"""Every column of some history files, on one time axis."""
+"""Every column of some history files, on one time axis if they have one."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from shaftwatch.errors import InputError
+from shaftwatch_training.history.align import align
+from shaftwatch_training.history.catalog import Catalog, Tag
+from shaftwatch_training.history.cells import Floats, Kind
 from shaftwatch_training.history.clock import Clock
-from shaftwatch_training.history.options import ReadOptions
-
-Sources = Sequence[Path] | pd.DataFrame
-Floats = NDArray[np.float64]
+from shaftwatch_training.history.findings import Findings, counted, listing, quoted
+from shaftwatch_training.history.names import key, split_unit
+from shaftwatch_training.history.options import DEFAULTS, ReadOptions
+from shaftwatch_training.history.sources import Sources
 
 
 @dataclass(frozen=True)
 class Table:
     time_s: Floats | None
+    """Unix seconds, strictly increasing. None if the files have no times."""
     columns: dict[str, Floats]
+    """NaN where there is no good reading. Names have their unit taken off."""
     labels: dict[str, NDArray[np.object_]]
+    """The columns of text."""
     units: dict[str, str | None]
     clock: Clock
     notes: list[str]
@@ -29,19 +32,44 @@ class Table:
         return len(next(iter(self.columns.values())))
 
     def find(self, name: str) -> str | None:
-        return next((have for have in [*self.columns, *self.labels] if have.lower() == name.lower()), None)
+        """The column or label of this name, in any letter case and with or without its unit."""
+        names = {key(have): have for have in [*self.labels, *self.columns]}
+        return names.get(key(name)) or names.get(key(split_unit(name)[0]))
 
-    def column(self, name: str, option: str = "") -> Floats:
-        if (found := self.find(name)) not in self.columns:
-            raise InputError(f"There is no column of numbers named {name!r}. Found: {', '.join(self.columns)}.")
-        return self.columns[str(found)]
+    def column(self, name: str) -> Floats:
+        found = self.find(name)
+        if found is None or found not in self.columns:
+            raise InputError(f"There is no column of numbers named {quoted(name)}. Found: {listing(self.columns)}.")
+        return self.columns[found]
 
 
-def read_table(sources: Sources, options: ReadOptions = ReadOptions()) -> Table:
-    frame = sources.copy() if isinstance(sources, pd.DataFrame) else pd.concat(map(pd.read_csv, sources))
-    time_s = None
-    if (name := options.time or "time") in frame:
-        time_s = pd.to_datetime(frame.pop(name), utc=True, format="ISO8601").to_numpy("M8[us]").astype(np.int64) / 1e6
-    columns = {str(name): frame[name].to_numpy(np.float64) for name in frame.select_dtypes("number")}
-    labels = {str(name): frame[name].fillna("").to_numpy(object) for name in frame if name not in columns}
-    return Table(time_s, columns, labels, dict.fromkeys(columns), Clock(), [f"Read {len(frame):,} rows."])
+def read_table(sources: Sources, options: ReadOptions = DEFAULTS) -> Table:
+    """Read every column. Raises `InputError` for what cannot be read, or could be read in two ways."""
+    findings = Findings()
+    catalog = Catalog(sources, options, findings)
+    numeric = [tag for tag in catalog.tags.values() if tag.kind is not Kind.TEXT]
+    if not any(tag.kind is Kind.NUMBER for tag in numeric):
+        names = listing(tag.name for tag in catalog.tags.values())
+        raise InputError(f"{catalog.place} has no column of numbers. Found: {names}.")
+    labels = [tag for tag in catalog.tags.values() if tag.kind is Kind.TEXT]
+    return load_table(catalog, numeric, numeric, labels, options, findings)
+
+
+def load_table(
+    catalog: Catalog, tags: list[Tag], leading: list[Tag], labels: list[Tag], options: ReadOptions, findings: Findings
+) -> Table:
+    """Read some tags, with rows at the moments of the `leading` ones."""
+    series = catalog.load(tags, labels)
+    time_s, values = align(series, [tag.name for tag in leading], options.hold, findings)
+    if not len(time_s):
+        raise InputError(f"{catalog.place} has no samples of {listing(tag.name for tag in tags)}. Export it again.")
+    findings.counts["Rows used"] = len(time_s)
+    span = f", from {catalog.clock.show(time_s[0])} to {catalog.clock.show(time_s[-1])}" if catalog.has_time else ""
+    return Table(
+        time_s=time_s if catalog.has_time else None,
+        columns={tag.name: values[tag.name] for tag in tags},
+        labels={tag.name: values[tag.name] for tag in labels},
+        units={tag.name: tag.unit for tag in tags},
+        clock=catalog.clock,
+        notes=findings.notes(f"Read {counted(len(time_s), 'row')} of {catalog.place}{span}."),
+    )
