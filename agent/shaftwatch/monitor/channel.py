@@ -1,86 +1,253 @@
 """One vibration channel: its fixed limits, its model's verdicts, and the alarms that follow."""
 
 from shaftwatch.config.machines import Channel
-from shaftwatch.durations import format_duration
 from shaftwatch.events import Code, Event
-from shaftwatch.levels import Level, worst
+from shaftwatch.levels import RANK, Level, worst
 from shaftwatch.monitor import codes
-from shaftwatch.monitor.alarms import Delayed
+from shaftwatch.monitor.alarms import Alarm
 from shaftwatch.monitor.assessment import Assessment, Judge
-from shaftwatch.readings import Quality, Reading
+from shaftwatch.monitor.limits import Delayed, Limit
+from shaftwatch.monitor.rotor import Rotor
+from shaftwatch.monitor.sensor import Sensor
+from shaftwatch.monitor.verdicts import Verdicts
+from shaftwatch.monitor.wording import sentences, time_to_trip
+from shaftwatch.readings import Reading
 from shaftwatch.snapshot import ChannelStatus
+from shaftwatch.units import format_value
 
-STAND_IN_ALERT = 0.75  # of the trip limit, while no model can judge
-HYSTERESIS = 0.9
+# Shares of the trip limit.
+STAND_IN_ALERT = 0.75  # while no model can judge
+RUNNING_VIBRATION = 0.2  # more than a machine at rest has, unless the site or a model says otherwise
+LEAST_READING = -0.1  # an amplitude is never negative, but a current loop's zero wanders a little
+
+UNSEEN_AGAIN_S = 900.0  # every start passes through unseen speeds, so only the first is reported promptly
+FORECAST = "forecast"  # the grounds of a warning that the model gave
+
+_STATE_LEVELS = {"judging": Level.NORMAL, "stopped": Level.STOPPED}
 
 
 class ChannelMonitor:
-    def __init__(self, machine: str, name: str, settings: Channel) -> None:
-        self._machine, self.name, self._settings = machine, name, settings
+    def __init__(self, machine: str, name: str, settings: Channel, rotor: Rotor) -> None:
+        self.name, self.settings, self._rotor = name, settings, rotor
         self.judge: Judge | None = None
         self.assessment: Assessment | None = None
-        self.reading = Reading.bad(Quality.WAITING)
-        self.alarms: dict[Code, Event] = {}
-        self._speed: float | None = None
-        self._trip, self._alert, self._fault = (Delayed(settings.delay) for _ in range(3))
+        self.running_vibration = settings.running_above or RUNNING_VIBRATION * settings.trip
+        loss = "This channel is not being watched, and its alarms stay as they are."
+        self.sensor = Sensor(machine, name, settings.unit, settings.delay, loss, in_service=settings.in_service)
+        self.sensor.least = LEAST_READING * settings.trip
+        self.alert = Limit.alert(settings.alert or STAND_IN_ALERT * settings.trip, settings)
+        self.trip = Limit.trip(settings.trip, settings)
+        self._verdicts = Verdicts()
+        self._unseen = Delayed(settings.delay)
+        self._causes: tuple[bool, ...] = ()
+        self._alarm_level = Level.STOPPED
 
-    def update(self, now_s: float, speed: float | None, reading: Reading) -> list[Event]:
-        self.reading, self._speed = reading, speed
-        if self.judge:
-            self.assessment = self.judge.update(now_s, speed, reading.value)
-        self._fault.update(now_s, reading.value is None)
-        if reading.value is not None:
-            for held, limit in ((self._trip, self._settings.trip), (self._alert, self._alert_limit())):
-                held.update(now_s, limit is not None and reading.value > limit * (HYSTERESIS if held.active else 1))
-        verdict = self.assessment
-        wanted = {
-            codes.SENSOR_FAULT: self._fault.active,
-            codes.VIBRATION_CHANGE: bool(verdict and verdict.changed),
-            codes.SHUTDOWN_WARNING: self._alert.active or bool(verdict and verdict.trip_likely),
-            codes.TRIP_LIMIT: self._trip.active,
-        }
-        return [self._change(code, on) for code, on in wanted.items() if on != (code in self.alarms)]
+        def alarm(code: Code, latches: bool = False) -> Alarm:
+            return Alarm(code, machine, name, latches=latches, in_service=settings.in_service)
+
+        self.warning = alarm(codes.SHUTDOWN_WARNING, self.alert.latches)
+        self.danger = alarm(codes.TRIP_LIMIT, self.trip.latches)
+        self._change, self._mismatch = alarm(codes.VIBRATION_CHANGE), alarm(codes.NORMAL_MISMATCH)
+        self._outvoted, self._unseen_alarm = alarm(codes.OUTVOTED), alarm(codes.SPEED_UNSEEN)
+        advisories = [self._change, self._mismatch, self._outvoted]
+        self.alarms = [self.danger, self.warning, *advisories, self._unseen_alarm, self.sensor.alarm]
+
+    @property
+    def reading(self) -> Reading:
+        return self.sensor.reading
+
+    @property
+    def warns(self) -> bool:
+        """Whether the shutdown warning has a cause, whatever the vote."""
+        return self.alert.active or self._verdicts.trip_likely
+
+    @property
+    def crossed_s(self) -> float:
+        """When the highest limit that is passed was first passed."""
+        return (self.trip if self.trip.active else self.alert).since_s
 
     @property
     def level(self) -> Level:
-        state = self.assessment.state if self.assessment else "judging"
-        base = {"judging": Level.NORMAL, "stopped": Level.STOPPED}.get(state, Level.UNKNOWN)
-        return worst([Level.UNKNOWN if self.reading.value is None else base, *(code.level for code in self.alarms)])
+        rotor = self._rotor
+        if self.sensor.reading.value is None or rotor.contradicted or not self.settings.in_service:
+            base = Level.UNKNOWN
+        elif rotor.at_rest:
+            base = Level.STOPPED
+        elif self.assessment is None:
+            base = Level.NORMAL
+        else:
+            base = Level.UNKNOWN if rotor.lost else _STATE_LEVELS.get(self.assessment.state, Level.UNKNOWN)
+        return base if RANK[base] >= RANK[self._alarm_level] else self._alarm_level
+
+    def attach(self, judge: Judge | None) -> None:
+        self.judge, self.assessment = judge, None
+        self._verdicts.hand_over(judge)
+        self._unseen.delay_s = self.settings.delay
+        learnt = judge.running_vibration if judge else None
+        self.running_vibration = self.settings.running_above or learnt or RUNNING_VIBRATION * self.settings.trip
+
+    def assess(self, now_s: float) -> bool:
+        """Judge the sensor's new reading. Return whether any alarm's cause has come or gone."""
+        value, verdicts = self.sensor.reading.value, self._verdicts
+        if self.judge is not None:
+            assessment = self.judge.update(now_s, self._rotor.speed, value)
+            if assessment is not self.assessment:
+                self.assessment = assessment
+                if value is not None and not self._rotor.lost:
+                    verdicts.take(assessment, self.judge.steps)
+                else:
+                    verdicts.judging &= assessment.state == "judging"
+        if value is None:
+            self.alert.interrupt()
+            self.trip.interrupt()
+        else:
+            self._check_limits(now_s, value)
+        causes = (
+            self.trip.active,
+            self.alert.active,
+            verdicts.trip_likely,
+            verdicts.changed,
+            verdicts.mismatch,
+            self._unseen.active,
+        )
+        changed, self._causes = causes != self._causes, causes
+        return changed
+
+    def annunciate(self, now_s: float, *, may_warn: bool, may_trip: bool) -> list[Event]:
+        """Bring the alarms into line with their causes. A vote can hold a new alarm off, but never clears one."""
+        verdicts, warning, danger = self._verdicts, self.warning.memory, self.danger.memory
+        verdicts.trip_likely &= not self._rotor.stopped.active
+        self._change.suppressed = self._mismatch.suppressed = self._rotor.stopped.active
+        warns = self.warns and (may_warn or warning.present)
+        trips = self.trip.active and (may_trip or danger.present)
+        events = []
+        for alarm, wanted in (
+            (self._unseen_alarm, self._unseen.active),
+            (self._mismatch, verdicts.mismatch),
+            (self._change, verdicts.changed),
+            (self.warning, warns),
+            (self.danger, trips),
+            (self._outvoted, warns != self.warns or trips != self.trip.active),
+        ):
+            if wanted and not alarm.memory.present:
+                events += alarm.start(now_s, self._raised(alarm), FORECAST if verdicts.trip_likely else "")
+            elif alarm.memory.present and not wanted:
+                events += alarm.end(self._cleared(alarm))
+        if warns and verdicts.trip_likely and warning.grounds != FORECAST:
+            events += self.warning.revise(self._raised(self.warning), FORECAST)
+        if self._unseen.active:
+            self._unseen.delay_s = self.settings.delay
+        elif self._unseen_alarm.memory.since_s is not None:
+            self._unseen.delay_s = UNSEEN_AGAIN_S
+        return events
+
+    def refresh(self) -> None:
+        """Call after any change to the alarms. It keeps `level` cheap."""
+        self._alarm_level = worst([Level.STOPPED, *(alarm.code.level for alarm in self.alarms if alarm.counts)])
+
+    def resume(self) -> None:
+        """Presume that each restored alarm's cause lasts, until readings show otherwise."""
+        verdicts, warning = self._verdicts, self.warning.memory
+        self.trip.force(self.danger.memory.present)
+        self.alert.force(warning.present or self._outvoted.memory.present)
+        self._unseen.force(self._unseen_alarm.memory.present)
+        verdicts.trip_likely = warning.present and warning.grounds == FORECAST
+        verdicts.changed, verdicts.mismatch = self._change.memory.present, self._mismatch.memory.present
+
+    def objection(self, alarm: Alarm) -> str | None:
+        """Why this active alarm cannot be reset now. With no model left to take a verdict back, a person may."""
+        value = self.reading.value
+        if value is None:
+            return "the sensor gives no usable reading, so the cause may last"
+        limit = self.trip if alarm is self.danger else self.alert
+        if alarm.serious and value > limit.value and (limit is self.trip or self._alert_applies()):
+            return f"the cause lasts ({self._facts()})"
+        orphaned = self.judge is None and alarm in (self.warning, self._change, self._mismatch)
+        if alarm.memory.present and (not orphaned or (alarm is self.warning and self.alert.active)):
+            return f"the cause lasts ({self._facts()})"
+        return None
+
+    def forget(self, alarm: Alarm) -> None:
+        """Drop the verdict behind an alarm that has been reset."""
+        self._verdicts.trip_likely &= alarm is not self.warning
+        self._verdicts.changed &= alarm is not self._change
+        self._verdicts.mismatch &= alarm is not self._mismatch
+
+    def drop_advisories(self, fact: str) -> list[Event]:
+        """The normal that they were judged against is gone."""
+        self._verdicts.changed = self._verdicts.mismatch = False
+        return [event for alarm in (self._change, self._mismatch) if alarm.active for event in alarm.clear(fact)]
 
     def status(self) -> ChannelStatus:
-        settings, reading = self._settings, self.reading
+        applies = self._alert_applies() or self.alert.active
         return ChannelStatus(
-            reading.value,
-            reading.quality,
-            self.level,
-            settings.unit,
-            settings.trip,
-            self._alert_limit(),
-            self.assessment,
+            value=self.reading.value,
+            quality=self.reading.quality,
+            level=self.level,
+            unit=self.settings.unit,
+            trip=self.settings.trip,
+            alert=self.alert.value if applies else None,
+            assessment=self.assessment,
+            cause=self.reading.cause,
+            stand_in=applies and self.settings.alert is None,
+            needs_refit=bool(self.judge and self.judge.needs_refit),
         )
 
-    def _alert_limit(self) -> float | None:
-        judged = self.assessment is not None and self.assessment.state == "judging"
-        return self._settings.alert or (None if judged else STAND_IN_ALERT * self._settings.trip)
+    def _alert_applies(self) -> bool:
+        return self.settings.alert is not None or not self._verdicts.judging or self._rotor.lost
 
-    def _change(self, code: Code, on: bool) -> Event:
-        event = code.event("raised" if on else "cleared", self._facts(on), self._machine, self.name)
-        if on:
-            self.alarms[code] = event
+    def _check_limits(self, now_s: float, value: float) -> None:
+        multiplier, alert = self._rotor.multiplier, self.alert
+        self.trip.check(now_s, value, multiplier)
+        if self._alert_applies():
+            if alert.check(now_s, value, multiplier):
+                self._verdicts.doubt()
+        elif alert.active and not self._verdicts.settled:
+            alert.check(now_s, value)
         else:
-            del self.alarms[code]
-        return event
+            alert.update(now_s, False)
+        unseen = self.assessment is not None and self.assessment.state == "unseen_speed"
+        self._unseen.update(now_s, unseen)
 
-    def _facts(self, raised: bool) -> str:
-        if self.reading.value is None:
-            return f"No usable reading: {self.reading.cause}."
-        unit = f" {self._settings.unit}" if self._settings.unit else ""
-        speed = "unknown" if self._speed is None else f"{self._speed:.0f}"
-        facts = f"Vibration {self.reading.value:.3g}{unit}, trip limit {self._settings.trip:g}{unit}, speed {speed}."
-        if raised and self.assessment:
-            forecast = self.assessment.forecast
-            likeliest_s = forecast.time_to_trip_s[1] if forecast else None
-            facts += f" {self.assessment.why}" + (
-                f" Trip in about {format_duration(likeliest_s)}." if likeliest_s else ""
+    def _facts(self) -> str:
+        trip = format_value(self.settings.trip, self.settings.unit)
+        multiplier = f" (x{self._rotor.multiplier:g} during start-up)" if self._rotor.multiplier > 1 else ""
+        return f"vibration {self.sensor.shown()}, trip limit {trip}{multiplier}, {self._rotor.shown()}"
+
+    def _raised(self, alarm: Alarm) -> str:
+        assessment = self.assessment
+        why = assessment.why if assessment else ""
+        forecast = assessment.forecast if assessment and self._verdicts.judging else None
+        if alarm is self.danger:
+            return sentences(f"The trip limit is passed: {self._facts()}.", why)
+        if alarm is self.warning:
+            grounds = "A trip is likely" if self._verdicts.trip_likely else self._alert_grounds()
+            return sentences(f"{grounds}: {self._facts()}.", time_to_trip(forecast), why)
+        if alarm is self._change:
+            return sentences(f"Changed from its normal: {self._facts()}.", why, time_to_trip(forecast))
+        if alarm is self._mismatch:
+            return sentences(
+                f"The first readings are far from the model's normal: {self._facts()}.",
+                why,
+                "Either the sensor's scaling is wrong, or the machine has changed. The fixed limits judge meanwhile.",
             )
-        return facts
+        if alarm is self._outvoted:
+            return f"This channel calls for an alarm, but too few others agree: {self._facts()}."
+        return f"The model has never seen this speed, so the fixed limits judge alone: {self._facts()}."
+
+    def _alert_grounds(self) -> str:
+        passed = f"The alert limit of {format_value(self.alert.value, self.settings.unit)} is passed"
+        return passed if self.settings.alert else f"{passed} (75 % of the trip limit, while no model can judge)"
+
+    def _cleared(self, alarm: Alarm) -> str:
+        if self._rotor.stopped.active:
+            reason = "The machine has stopped"
+        elif alarm is self.danger:
+            reason = "Back below the trip limit"
+        elif alarm is self.warning:
+            reason = "The model sees no trip coming" if self._verdicts.judging else "Back below the alert limit"
+        elif alarm is self._outvoted:
+            reason = "The channels agree again"
+        else:
+            reason = "No longer at an unseen speed" if alarm is self._unseen_alarm else "Back to its normal"
+        return f"{reason}: {self._facts()}."
