@@ -5,8 +5,9 @@ keeps its order. There is no fastmath: one rounding can decide a tie, and with i
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from shaftwatch_training.compiled import kernel
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.int64]
@@ -15,7 +16,7 @@ NO_MATCH = -1
 UNROLLED = 32  # categories that one turn of a vectorised loop covers
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(fused=False)
 def score(coded: Array, weights: Array, norms: Array, count: int, alpha: float, overlap: Array, choice: Array) -> None:
     """For each category: the overlap |A ^ w|, and the choice function |A ^ w| / (alpha + |w|)."""
     for j in range(count):
@@ -33,7 +34,7 @@ def score(coded: Array, weights: Array, norms: Array, count: int, alpha: float, 
         choice[j] = overlap[j] / (alpha + norms[j])
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(fused=False)
 def search(overlap: Array, choice: Array, count: int, least_overlap: float) -> int:
     """The category with the highest choice among those that match; the oldest in a tie."""
     ranks = choice.view(np.int64)  # positive floats sort as their bits do, and a maximum of integers vectorises
@@ -48,7 +49,7 @@ def search(overlap: Array, choice: Array, count: int, least_overlap: float) -> i
     return winner
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(fused=False)
 def recall(
     coded: Array, weights: Array, norms: Array, alpha: float, vigilance: float, scratch: Array, winners: Indices
 ) -> None:
@@ -58,7 +59,7 @@ def recall(
         winners[n] = search(overlap, choice, len(norms), vigilance * (coded.shape[1] // 2))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(fused=False)
 def learn(
     coded: Array,
     targets: Indices,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shaftwatch.models.artmap import Settings
-from shaftwatch_training.aligned import aligned_zeros
 from shaftwatch_training.artmap import kernels
 from shaftwatch_training.artmap.kernels import NO_MATCH, Array, Indices
+from shaftwatch_training.compiled import aligned_zeros
 
 
 def complement_code(samples: Array) -> Array:

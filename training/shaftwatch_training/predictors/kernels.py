@@ -8,15 +8,15 @@ A row's regressors are z = [1, u[t], u[t-1], ..., y[t-1], y[t-2], ..., previous 
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from shaftwatch_training.compiled import kernel
 from shaftwatch_training.predictors.series import Array, Indices
 
 TILE_ROWS, TILE_COLUMNS = 2, 4
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel(fused=True)
 def forward(
     weights: tuple[Array, Array, Array],
     columns: tuple[int, int],
@@ -81,9 +81,9 @@ def forward(
                     trunk[first_tap] = y[t]
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def multiply_add(local: Array, old: Array, new: Array, first: int) -> None:
-    """new[first:] += local @ old, in tiles that stay in registers. BLAS is slower on so small a matrix."""
+@kernel(fused=True)
+def multiply(local: Array, old: Array, new: Array, first: int) -> None:
+    """new[first:] = local @ old, in tiles that stay in registers. BLAS is slower on so small a matrix."""
     for pair in range(len(local) // TILE_ROWS):
         j = TILE_ROWS * pair
         upper, lower = new[first + j], new[first + j + 1]
@@ -94,11 +94,11 @@ def multiply_add(local: Array, old: Array, new: Array, first: int) -> None:
             old0, old1, old2, old3 = old[s], old[s + 1], old[s + 2], old[s + 3]
             for p in range(len(upper)):
                 x0, x1, x2, x3 = old0[p], old1[p], old2[p], old3[p]
-                upper[p] = upper[p] + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
-                lower[p] = lower[p] + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
+                upper[p] = (upper[p] if group else 0.0) + a0 * x0 + a1 * x1 + a2 * x2 + a3 * x3
+                lower[p] = (lower[p] if group else 0.0) + b0 * x0 + b1 * x1 + b2 * x2 + b3 * x3
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@kernel(fused=True)
 def differentiate(
     weights: tuple[Array, Array, Array],
     feedback: tuple[Indices, int],
@@ -125,10 +125,6 @@ def differentiate(
         for s in range(newest):
             for p in range(len(own)):
                 new[s, p] = old[s + 1, p]
-        for target in range(newest, len(sources)):
-            cleared = new[target]
-            for p in range(len(own)):
-                cleared[p] = 0.0
 
         # What the weights do through earlier rows. `local` is how this row moves with each fed-back value.
         if predicted or fed_units:
@@ -141,7 +137,10 @@ def differentiate(
                     if fed_units:
                         local[1 + j, s] = change
                 local[0, s] = total
-            multiply_add(local, old, new, newest)
+            multiply(local, old, new, newest)
+        else:
+            for p in range(len(own)):
+                own[p] = 0.0
 
         # What they do in this row. Unsigned indices spare the compiler a check for negative ones.
         for j in range(units):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shaftwatch_training.aligned import aligned_zeros, round_up
+from shaftwatch_training.compiled import aligned_zeros, round_up
 from shaftwatch_training.predictors.kernels import TILE_COLUMNS, TILE_ROWS, differentiate
 from shaftwatch_training.predictors.least_squares import BLOCK_ROWS, Evaluation, Method, Objective, Readout, minimise
 from shaftwatch_training.predictors.linear import fit_arx
