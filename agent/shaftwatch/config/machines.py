@@ -1,5 +1,6 @@
 """Machines, their channels and their limits."""
 
+from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,6 +10,7 @@ from msgspec import Meta
 from shaftwatch.config.buses import Point
 from shaftwatch.config.gaspath import GasPath
 from shaftwatch.config.loader import Duration, Percent, Positive, Refusal, Section
+from shaftwatch.errors import InputError
 from shaftwatch.readings import SPEED
 
 DELAY = Duration(3.0)
@@ -121,6 +123,16 @@ class Machine(Section, frozen=True, kw_only=True):
                 if name in voters:
                     raise Refusal(key, f"names {name!r} again, but a channel has one vote. Remove one mention.")
                 voters.add(name)
+
+
+def choose_machine(machines: Collection[str], name: str | None) -> str:
+    """The machine that a command means. Its name can be left out where there is only one."""
+    if name is None and len(machines) == 1:
+        return next(iter(machines))
+    if name is None or name not in machines:
+        problem = "Several machines are configured" if name is None else f"There is no machine {name!r}"
+        raise InputError(f"{problem}. Name one of: {', '.join(machines)}.")
+    return name
 
 
 def machine_for_replay(trips: dict[str, float], units: dict[str, str | None]) -> Machine:

@@ -23,7 +23,7 @@ class Board:
         self.next_expiry_s = math.inf
 
     def refresh(self) -> None:
-        counting = [alarm for alarm in self._of_state if alarm.counts]
+        counting = self.counting()
         self.level = worst([Level.STOPPED, *(alarm.code.level for alarm in counting)])
         self.annunciated = worst([Level.NORMAL, *(alarm.code.level for alarm in counting if not alarm.shelved)])
         ends_s = (alarm.memory.shelved_until_s for alarm in self.alarms)
@@ -32,9 +32,13 @@ class Board:
     def listed(self) -> list[Alarm]:
         return [alarm for alarm in self.alarms if alarm.state is not AlarmState.NORMAL]
 
+    def counting(self) -> list[Alarm]:
+        """Those that bear on the level, worst first."""
+        return [alarm for alarm in self._of_state if alarm.counts]
+
     def standing(self) -> list[Alarm]:
         """The warnings and dangers whose cause lasts, worst first."""
-        return [alarm for alarm in self._of_state if alarm.serious and alarm.in_service and alarm.memory.present]
+        return [alarm for alarm in self.counting() if alarm.serious and alarm.memory.present]
 
     def mark_first_out(self, events: list[Event]) -> None:
         """Mark the first warning, and the first danger, to be raised while no other of its level was active."""

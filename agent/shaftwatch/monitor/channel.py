@@ -200,7 +200,7 @@ class ChannelMonitor:
         multiplier, alert = self._rotor.multiplier, self.alert
         self.trip.check(now_s, value, multiplier)
         if self._alert_applies():
-            if alert.check(now_s, value, multiplier):
+            if alert.check(now_s, value, multiplier) and self.settings.alert is None:
                 self._verdicts.doubt()
         elif alert.active and not self._verdicts.settled:
             alert.check(now_s, value)

@@ -25,7 +25,11 @@ class GasPathAlarm:
         self._inherited &= not (found.judged or found.advisory)
         memory = self.alarm.memory
         if found.advisory and (not memory.present or found.finding != memory.grounds):
-            return self.alarm.start(now_s, found.message, found.finding)
+            return self.alarm.start(now_s, _sentence(found.message), found.finding)
         if memory.present and not found.advisory and not self._inherited:
-            return self.alarm.end(found.message)
+            return self.alarm.end(_sentence(found.message))
         return []
+
+
+def _sentence(message: str) -> str:
+    return f"{message[:1].upper()}{message[1:].rstrip('.')}."

@@ -63,3 +63,10 @@ def unshelve(monitor: MachineMonitor, alarms: Iterable[Alarm], now_s: float, not
     events = [event for alarm in alarms for event in alarm.unshelve(f"Unshelved {note}")]
     monitor.refresh(now_s)
     return events
+
+
+def accept(monitor: MachineMonitor, channels: Iterable[str], now_s: float) -> list[Event]:
+    """After a rebaseline, end the advisories that were judged against the old normal."""
+    events = [event for name in channels for event in monitor.channels[name].drop_advisories("A new normal is set.")]
+    monitor.refresh(now_s)
+    return events
