@@ -135,6 +135,7 @@ def _stands_in_silence(leader: _Tag, others: list[_Tag]) -> Mask:
     if not np.isinf(leader.hold_s).any():
         return np.asarray(told)
     apart = series.values == 0
+    apart[:1] |= np.diff(series.time_s[:2]).sum() <= 10 * leader.period_s  # too early to tell
     for tag in others:
         so_far = np.searchsorted(tag.series.time_s, series.time_s + leader.period_s / 2)
         apart |= so_far != np.arange(1, len(series.time_s) + 1)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from shaftwatch.errors import InputError
 from shaftwatch.spreadsheet import from_cell
 from shaftwatch_training.history.align import OPENING
-from shaftwatch_training.history.cells import Column, Floats, Kind, Mask, distinct, trimmed
+from shaftwatch_training.history.cells import Column, Floats, Kind, Mask, distinct
 from shaftwatch_training.history.clock import Clock, find_zone
 from shaftwatch_training.history.dates import UnsettledOrder
 from shaftwatch_training.history.delimited import ENCODING_REMEDY
 from shaftwatch_training.history.findings import Findings, listing, places, quoted
-from shaftwatch_training.history.layout import Layout, find_layouts
+from shaftwatch_training.history.layout import Layout, find_layouts, name_lone_values
 from shaftwatch_training.history.names import clean_unit, key, split_unit
 from shaftwatch_training.history.numbers import NumberReader
 from shaftwatch_training.history.options import ReadOptions
@@ -54,12 +54,15 @@ class Part:
 
     def numbers(self, name: str, column: Column, line: Timeline) -> Floats:
         values = self._read(column)[line.rows]
+        flags, missing = self.layout.quality.get(column, []), self._options.missing
+        if not flags and not missing and values.min(initial=0) > max(_PLACEHOLDERS) and values.max(initial=0) < _ABSURD:
+            return values
         unread = np.isnan(values)
-        absurd = (np.abs(values) >= _ABSURD) | np.isin(values, [*_PLACEHOLDERS, *self._options.missing])
+        absurd = (np.abs(values) >= _ABSURD) | np.isin(values, [*_PLACEHOLDERS, *missing])
         self._count("Cells that are empty or hold no number", unread, name, column, line)
         self._count("Cells that hold a placeholder for no reading", absurd, name, column, line)
         bad = unread | absurd
-        for flag in self.layout.quality.get(column, []):
+        for flag in flags:
             flagged = self._flagged(flag)[line.rows] & ~bad
             self._count("Cells of bad quality", flagged, name, flag, line)
             bad |= flagged
@@ -74,7 +77,8 @@ class Part:
         """Whether a wide table's empty cells mean "not sampled now", rather than "no reading"."""
         if self._options.hold is not None:
             return self._options.hold > 0
-        rows = np.arange(len(self.grid.lines))[self.timeline(_ALL).rows][:OPENING]
+        line = self.timeline(_ALL)
+        rows = np.array([line.row(index) for index in range(min(OPENING, len(line.time_s)))])
         if not len(rows):
             return False
         start, count = rows.min(), np.ptp(rows) + 1
@@ -120,6 +124,7 @@ class Catalog:
         layouts = [layout for grid in grids for layout in find_layouts(grid, options, findings)]
         if not layouts:
             raise InputError(f"No row has {listing(options.where)}. Check --where against the file.")
+        name_lone_values(layouts)
         self.parts = [Part(layout, options, findings) for layout in _without_notes_sheets(layouts, findings)]
         self.place = places(part.grid.place for part in self.parts)
         self.has_time = bool(self.parts[0].layout.time)
@@ -163,12 +168,12 @@ class Catalog:
             for column in layout.values:
                 self._add(column.name, column.unit, (part, column, _ALL))
             return
-        texts, codes = distinct(trimmed(layout.tag.cells))
+        texts, codes = distinct(layout.tag.cells)
         spellings = {key(text): text for text in reversed(texts)}
         numbers = {name: number for number, name in enumerate(spellings)}
         codes = np.array([numbers[key(text)] for text in texts], dtype=np.min_scalar_type(len(numbers)))[codes]
         groups = np.split(np.argsort(codes, kind="stable").astype(np.int32), np.cumsum(np.bincount(codes))[:-1])
-        units, unit_codes = distinct(trimmed(layout.unit.cells)) if layout.unit else ([], codes)
+        units, unit_codes = distinct(layout.unit.cells) if layout.unit else ([], codes)
         for text, rows in reversed(list(zip(spellings.values(), groups, strict=True))):
             name, unit = split_unit(text)
             if name and key(name) != key(layout.tag.name) and not name.startswith("#"):
@@ -221,7 +226,7 @@ class Catalog:
             line = line.keep(column.filled()[line.rows])
         values: NDArray[Any]
         if is_label:
-            texts, codes = distinct(trimmed(column.cells))
+            texts, codes = distinct(column.cells)
             values = np.array([from_cell(text) for text in texts], dtype=object)[codes[line.rows]]
         else:
             values = part.numbers(tag.name, column, line)

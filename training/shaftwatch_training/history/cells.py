@@ -4,7 +4,9 @@ import functools
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -20,13 +22,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
+PADDING = ' \t\xa0"'
 # These run in both Python's engine and Arrow's (RE2), so they use only what the two share.
 _DATE = (
     r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?|\d{1,4}(?:st|nd|rd|th)?[-/. ]*[^\d\s:,./-]{3,9}[-/., ]*\d{2,4}"
     r"|[a-z]{3,9}[-/. ]+\d{1,2}(?:st|nd|rd|th)?[-/., ]+\d{2,4}|\d{4}[年년] ?\d\d?[月월] ?\d\d?[日일]|\d{8}"
 )
 CLOCK = r"(?P<clock>\d{1,2}[:.h-]\d\d(?:[:.-]\d\d)?|\d{6}|\d{4}|\d\d?)(?P<fraction>[.,:]\d+)? ?(?P<rest>[a-z+-].*)?"
-DATE_TIME = rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?(?P<date>{_DATE})(?:(?:[t_ ,-]*| at ){CLOCK})?$"
+DATE_TIME = rf"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?(?P<date>{_DATE})(?:(?:[t_ ,:-]*| at ){CLOCK})?$"
 _DATE_TIME = re.compile(DATE_TIME)
 _CLOCK_ONLY = re.compile(r"(?i)(?:\d+ days?,? )?\d+(?::\d\d(?::\d\d)?|\.\d\d\.\d\d)(?:[.,]\d+)? ?(?:[a-z+-].*)?")
 _DOTTED_CLOCK = re.compile(r"\d\d?\.(?:00|1[3-9]|[2-5]\d)\.[0-5]\d")
@@ -60,7 +63,7 @@ def kind_of(cell: str) -> Kind:
         return Kind.EMPTY
     if split_number(text):
         return Kind.NUMBER
-    if _DATE_TIME.fullmatch(text):
+    if _DATE_TIME.fullmatch(text) and " day" not in text:
         return Kind.TIME
     if _CLOCK_ONLY.fullmatch(text):
         return Kind.CLOCK
@@ -82,13 +85,23 @@ def is_text(cells: pa.ChunkedArray) -> bool:
 
 
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_trim(cells if is_text(cells) else cells.cast(pa.string()), ' \t\xa0"')
+    return pc.utf8_trim(cells if is_text(cells) else cells.cast(pa.string()), PADDING)
 
 
 def distinct(cells: pa.ChunkedArray) -> tuple[list[str], NDArray[np.int32]]:
-    """The different texts, and each row's place among them: rules then run once a text, not once a row."""
-    encoded = pc.dictionary_encode(cells.fill_null("")).combine_chunks()
-    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+    """The different texts, trimmed, and each row's place among them, so that rules run once a text."""
+    text = cells if is_text(cells) else cells.cast(pa.string())
+    encoded = pc.dictionary_encode(text, null_encoding="encode").combine_chunks()
+    return [(one or "").strip(PADDING) for one in encoded.dictionary.to_pylist()], encoded.indices.to_numpy()
+
+
+def in_parallel(function: Callable[[pa.ChunkedArray], pa.ChunkedArray], cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow's functions use one core each, but release the interpreter's lock."""
+    if cells.num_chunks < 2:
+        return function(cells)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        parts = pool.map(function, (pa.chunked_array([chunk]) for chunk in cells.chunks if len(chunk)))
+        return pa.chunked_array([chunk for part in parts for chunk in part.chunks])
 
 
 def flags(cells: pa.ChunkedArray) -> Mask:
@@ -132,6 +145,8 @@ class Grid:
     separator: str | None = None
     """None for workbooks and typed tables."""
     workbook: str | None = None
+    title: str = ""
+    """The name of the file or sheet."""
 
     def at(self, row: int | np.integer[Any]) -> str:
         return f"{self.place}, {'line' if self.separator else 'row'} {self.lines[int(row)]}"
@@ -143,4 +158,5 @@ class Grid:
     def keep(self, rows: Mask) -> "Grid":
         wanted = pa.array(rows)
         columns = [Column(column.name, column.unit, column.cells.filter(wanted)) for column in self.columns]
-        return Grid(self.place, columns, np.asarray(self.lines)[rows], self.separator, self.workbook)
+        lines = np.flatnonzero(rows) + self.lines.start if isinstance(self.lines, range) else self.lines[rows]
+        return replace(self, columns=columns, lines=lines)

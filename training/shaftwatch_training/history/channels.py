@@ -120,7 +120,9 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
 
 
 def _amplitudes(name: str, values: Floats, findings: Findings) -> Floats:
-    impossible = (values < 0) | np.isin(values, _FULL_SCALE)
+    impossible = values < 0
+    if (values >= min(_FULL_SCALE)).any():
+        impossible |= np.isin(values, _FULL_SCALE)
     if not impossible.any():
         return values
     example = f"{values[impossible.argmax()]:g} in {quoted(name)}"
@@ -140,7 +142,8 @@ def _refuse_if_empty(
 
 def _period_s(time_s: Floats) -> float:
     """The median interval. If rounds come early and late, the round figure that they keep to."""
-    steps_s = np.round(np.diff(time_s), 3)
+    every = len(time_s) // 100_003 | 1  # a long history's period shows in a part of its intervals
+    steps_s = np.round(time_s[1::every] - time_s[:-1:every], 3)
     if not len(steps_s):
         return 0.0
     median_s = float(np.quantile(steps_s, 0.5, method="lower"))

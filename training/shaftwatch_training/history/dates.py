@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shaftwatch.errors import InputError
-from shaftwatch_training.history.cells import DATE_TIME, Column, Floats, Grid, distinct, trimmed
+from shaftwatch_training.history.cells import DATE_TIME, Column, Floats, Grid, distinct, in_parallel, trimmed
 from shaftwatch_training.history.findings import quoted
 from shaftwatch_training.history.options import DateOrder
 
-_FORMATS: dict[DateOrder, str] = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _MONTH_SPELLINGS = (
     "jan ene gen jän", "feb fev fév", "mar mär mrz mrt", "apr avr abr", "may mai mei mag maj", "jun juin giu",
     "jul juil lug", "aug aoû ago", "sep set", "oct okt ott out", "nov", "dec dez déc dic des",
@@ -53,9 +53,7 @@ class Parsed:
 
 
 def parse_date_times(grid: Grid, column: Column, order: DateOrder | None, zone_given: bool) -> Parsed:
-    text = pc.replace_substring_regex(trimmed(column.cells), r"[\s\x{a0}\x{202f}]{2,}|[\t\x{a0}\x{202f}]", " ")
-    parts = pc.extract_regex(text, DATE_TIME)
-    del text
+    parts = in_parallel(_cut_into_parts, column.cells)
     dates, codes = distinct(pc.struct_field(parts, "date"))
     day_s, proved = _read_dates(dates, order, lambda index: grid.show(column, int((codes == index).argmax())))
     return Parsed(day_s[codes], *_read_clocks(grid, column, parts, zone_given), proved)
@@ -67,6 +65,13 @@ def parse_clocks(grid: Grid, column: Column, zone_given: bool) -> Parsed:
     day_s = _each(pc.struct_field(parts, "days"), lambda days: float(days or 0) * 86400)
     day_s[np.asarray(pc.is_null(parts))] = np.nan
     return Parsed(day_s, *_read_clocks(grid, column, parts, zone_given, most_hours=np.inf))
+
+
+def _cut_into_parts(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    text, odd_spaces = trimmed(cells), r"[\s\x{a0}\x{202f}]{2,}|[\t\x{a0}\x{202f}]"
+    if pc.any(pc.match_substring_regex(text, odd_spaces)).as_py():
+        text = pc.replace_substring_regex(text, odd_spaces, " ")
+    return pc.extract_regex(text, DATE_TIME)
 
 
 def _each(cells: pa.ChunkedArray, read: Callable[[str], float]) -> Floats:
@@ -141,7 +146,7 @@ def _days_s(dates: list[tuple[list[str], DateOrder | None]], order: DateOrder) -
         day, month, year = (fields[own.index(part)] for part in "dmy")
         century = "" if len(year) != 2 else "19" if year >= "70" else "20"
         texts.append(f"{century}{year} {month} {day}")
-    days = pd.to_datetime(texts, format=_FORMATS["ymd"], errors="coerce").to_numpy("M8[s]")
+    days = pd.to_datetime(texts, format="%Y %m %d", errors="coerce").to_numpy("M8[s]")
     return np.where(np.isnat(days), np.nan, days.astype(np.float64))
 
 
@@ -152,7 +157,7 @@ def _read_dates(
     open_ = np.array([fixed is None for _, fixed in dates])
     if not open_.any():
         return _days_s(dates, told or "dmy"), None
-    days = {order: _days_s(dates, order) for order in _FORMATS}
+    days = {order: _days_s(dates, order) for order in _ORDERS}
     read = {order: np.isfinite(day_s) & open_ for order, day_s in days.items()}
     only_dmy, only_mdy = read["dmy"] & ~read["mdy"], read["mdy"] & ~read["dmy"]
     if told:

@@ -1,5 +1,6 @@
 """CSV and its relatives, as a grid of text."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -17,12 +18,15 @@ from numpy.typing import NDArray
 
 from shaftwatch.errors import InputError
 from shaftwatch_training.history import limits
-from shaftwatch_training.history.cells import Column, Grid, Kind, flags, kind_of
+from shaftwatch_training.history.cells import Column, Grid, Kind, flags, is_text, kind_of
 from shaftwatch_training.history.findings import Findings, quoted
-from shaftwatch_training.history.header import HEAD_ROWS, Header, Row, find_header
+from shaftwatch_training.history.header import HEAD_ROWS, TIME_NAMES, Header, Row, find_header
+from shaftwatch_training.history.names import squashed
 
 _HEAD_BYTES = 2**21
 _SEPARATORS = "\t;|, "
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?")
+_DECIMAL = re.compile(r"-?\d+(?:\.\d+)?")
 ENCODING_REMEDY = "Save it as UTF-8, or name its encoding, such as --encoding cp1252 or --encoding utf-16."
 
 
@@ -43,8 +47,16 @@ def read_delimited(path: Path, packing: str | None, encoding: str | None, findin
     if (header := find_header(head)) is None:
         return None
     width = _find_width(header, head[header.data_row :])
+    read = pyarrow.csv.ReadOptions(
+        block_size=2**22,
+        skip_rows=header.data_row,
+        column_names=[str(index) for index in range(width)],
+        encoding=codec.codec_info.name,
+    )
+    is_plain = separator == "," and not packing and not any('"' in line for line in lines[header.data_row :])
     try:
-        table, ragged = _parse(path, packing, codec.codec_info.name, separator, header.data_row, width)
+        typed = _parse_typed(path, read, header, head) if is_plain else None
+        table, ragged = (typed, {}) if typed else _parse_as_text(path, packing, read, separator)
     except (pa.ArrowInvalid, UnicodeError) as error:
         if isinstance(error, UnicodeError) or "UTF8" in str(error):
             raise InputError(f"{path} is not {codec.name} text throughout. {ENCODING_REMEDY}") from None
@@ -100,8 +112,24 @@ def _find_width(header: Header, rows: list[Row]) -> int:
     return len(header.names) if overflows else width
 
 
-def _parse(
-    path: Path, packing: str | None, encoding: str, separator: str, skip: int, width: int
+def _parse_typed(path: Path, read: pyarrow.csv.ReadOptions, header: Header, head: list[Row]) -> pa.Table | None:
+    """The short way, for ISO times and plain decimals: no text is kept, and all cores work. None if a row is odd."""
+    types = dict.fromkeys(read.column_names, pa.string())
+    rows = head[header.data_row :][:20]
+    for column, name, cells in zip(read.column_names, header.names, zip(*rows, strict=False), strict=False):
+        if all(map(_ISO_TIME.fullmatch, cells)):
+            types[column] = pa.timestamp("us")
+        elif all(map(_DECIMAL.fullmatch, cells)) and "." in "".join(cells) and squashed(name) not in TIME_NAMES:
+            types[column] = pa.float64()
+    parse = pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False)
+    convert = pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True, null_values=[""])
+    with contextlib.suppress(pa.ArrowInvalid), pa.input_stream(path, None) as stream:
+        return pyarrow.csv.read_csv(stream, read, parse, convert)
+    return None
+
+
+def _parse_as_text(
+    path: Path, packing: str | None, read: pyarrow.csv.ReadOptions, separator: str
 ) -> tuple[pa.Table, dict[int, str]]:
     """Every cell as text, and by line number the rows of another width."""
     ragged: dict[int, str] = {}
@@ -110,16 +138,12 @@ def _parse(
         ragged[row.number] = row.text
         return "skip"
 
-    names = [str(index) for index in range(width)]
-    # Arrow knows the line number of a ragged row only when it parses on one thread.
-    read = pyarrow.csv.ReadOptions(
-        use_threads=False, block_size=2**22, skip_rows=skip, column_names=names, encoding=encoding
-    )
+    read.use_threads = False  # only then does Arrow know the line number of a ragged row
     parse = pyarrow.csv.ParseOptions(
         delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
     )
     convert = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(names, pa.string()), strings_can_be_null=True, null_values=[""]
+        column_types=dict.fromkeys(read.column_names, pa.string()), strings_can_be_null=True, null_values=[""]
     )
     batches, size = [], 0
     with pa.input_stream(path, packing) as stream:
@@ -172,7 +196,7 @@ def _refuse_open_quotes(grid: Grid, separator: str) -> None:
     mark = re.escape(separator) if separator != "\t" else r"\t"
     swallowed_row = rf"[\r\n](?:[^\r\n]*{mark}){{{min(len(grid.columns) - 1, 100)}}}"
     for column in grid.columns:
-        if (pc.max(pc.binary_length(column.cells)).as_py() or 0) > 40:
+        if is_text(column.cells) and (pc.max(pc.binary_length(column.cells)).as_py() or 0) > 40:
             rows = np.flatnonzero(flags(pc.match_substring_regex(column.cells, swallowed_row)))
             if len(rows):
                 raise _open_quote(grid.at(rows[0]))

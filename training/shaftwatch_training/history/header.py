@@ -35,7 +35,9 @@ def find_header(head: list[Row]) -> Header | None:
     if not typed:
         return None
     anchor = next((column for column in typed if kinds[column] is not Kind.NUMBER), None)
-    is_data = [_holds_data(row, typed, anchor) for row in rows]
+    is_data = [
+        _holds_data(row, typed, anchor) and len(raw) >= min(2, width) for row, raw in zip(rows, head, strict=True)
+    ]
     wordy = [0 if data else _count_words(row, typed) for row, data in zip(rows, is_data, strict=True)]
     last = max((index for index, data in enumerate(is_data) if data), default=None)
     if last is None:
@@ -46,10 +48,10 @@ def find_header(head: list[Row]) -> Header | None:
     top = max((index + 1 for index in range(start) if is_data[index]), default=0)
     block = [index for index in range(top, start) if any(rows[index])]
     units = [index for index in block[1:] if _is_units_row(rows[index], typed)]
-    named = [index for index in block if index not in units and 2 * wordy[index] >= max(best, 1)]
+    named = [index for index in block if index not in units and 2 * wordy[index] >= max(best - 1, 1)]
     if not named:
         return Header([""] * len(head[start]), [None] * len(head[start]), start)
-    chosen = max(named, key=lambda index: (_rank(rows[index], wordy[index], typed), index))
+    chosen = max(named, key=lambda index: (_rank(rows[index], wordy[index]), index))
     above = rows[chosen - 1] if chosen - 1 in block else [""] * width
     below = [rows[index] for index in units if index > chosen]
     names, unit_list = _name_columns(rows[chosen][: len(head[chosen])], above, below[0] if below else [""] * width)
@@ -75,7 +77,11 @@ def _holds_data(row: Row, typed: list[int], anchor: int | None) -> bool:
 
 
 def _count_words(row: Row, typed: list[int]) -> int:
-    return sum(kind_of(row[column]) in (Kind.TEXT, Kind.NO_READING) for column in typed)
+    """A word such as Time counts twice, since a row of units or descriptions is as wordy as the names."""
+    names_time = any(
+        squashed(split_unit(row[column])[0]) in TIME_NAMES - {"t", "ts", "utc", "seconds"} for column in typed
+    )
+    return sum(kind_of(row[column]) in (Kind.TEXT, Kind.NO_READING) for column in typed) + names_time
 
 
 def _is_units_row(row: Row, typed: list[int]) -> bool:
@@ -89,9 +95,8 @@ def _is_units_row(row: Row, typed: list[int]) -> bool:
     return bool(cells) and (len(units) == len(cells) or 2 * sum(len(unit) > 1 for unit in units) >= len(cells))
 
 
-def _rank(row: Row, wordy: int, typed: list[int]) -> tuple[bool, int, bool]:
-    names_time = any(squashed(split_unit(row[column])[0]) in TIME_NAMES for column in typed)
-    return not _is_comment(row) and key(row[0]) != "description", wordy + names_time, len(set(row)) == len(row)
+def _rank(row: Row, wordy: int) -> tuple[bool, int, bool]:
+    return not _is_comment(row) and key(row[0]) != "description", wordy, len(set(row)) == len(row)
 
 
 def _name_columns(row: Row, above: Row, units_row: Row) -> tuple[list[str], list[str | None]]:

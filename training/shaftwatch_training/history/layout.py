@@ -23,6 +23,7 @@ _TAG_NAMES = (
 _VALUE_NAMES = ("value", "val", "reading", "tagvalue", "numericvalue", "wert", "valor", "valeur", "average", "avg")
 _UNIT_NAMES = ("unit", "units", "uom", "engunits", "engineeringunits", "unitsabbreviation")
 _CLOCK_NAMES = {"time", "hour", "timeofday", "clock", "zeit", "uhrzeit", "hora", "heure"}
+_NUMERIC_CLOCK = re.compile(r"\d{1,6}(?:\.0)?|\d\d?[.,]\d+(?:e-\d+)?")
 _TOTALS = r"(?i)^\W*(?:(?:grand |sub)?totals?|sum|average|avg|mean|min(?:imum)?|max(?:imum)?|count|std\w*)\W*$"
 
 
@@ -46,6 +47,19 @@ def find_layouts(grid: Grid, options: ReadOptions, findings: Findings) -> list[L
     return [_layout(table, options, findings) for table in _side_by_side(grid)]
 
 
+def name_lone_values(layouts: list[Layout]) -> None:
+    """In an export of a file or sheet for each tag, every column is Value, and the file's name is the tag's."""
+    lone = [
+        (layout.grid, column)
+        for layout in layouts
+        for column in layout.values
+        if squashed(column.name) in _VALUE_NAMES[:4] and not layout.tag
+        if sum(other.kind is Kind.NUMBER and quality_subject(other.name) is None for other in layout.values) == 1
+    ]
+    for grid, column in lone if len(lone) > 1 else ():
+        column.name = re.sub(r"[_ -]+(?:19|20)\d\d[-_\d]*$", "", grid.title) or column.name
+
+
 def _rows_where(grid: Grid, condition: str) -> Grid:
     name, equals, wanted = condition.partition("=")
     column = next((column for column in grid.columns if key(column.name) == key(name)), None)
@@ -53,7 +67,7 @@ def _rows_where(grid: Grid, condition: str) -> Grid:
         raise InputError(
             f"--where {quoted(condition)} must be like machine=GT-1, with a column of {grid.place}: {_names(grid)}."
         )
-    texts, codes = distinct(trimmed(column.cells))
+    texts, codes = distinct(column.cells)
     return grid.keep(np.array([key(text) == key(wanted) for text in texts])[codes])
 
 
@@ -110,35 +124,49 @@ def _layout(grid: Grid, options: ReadOptions, findings: Findings) -> Layout:
 def _time_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     """None, one, or a date and a time of day."""
     filled = [column for column in grid.columns if column.kind is not Kind.EMPTY]
-    dates = [column for column in filled if column.kind is Kind.TIME]
-    clocks = [column for column in filled if column.kind is Kind.CLOCK]
-    named = [column for column in filled if _has_time_name(column)]
+    clocks = sorted(filter(_is_time_of_day, filled), key=lambda column: squashed(column.name) not in _CLOCK_NAMES)
+    dates = [column for column in filled if column not in clocks and _is_date(column)]
     if options.time:
-        told = [column for column in filled if key(column.name) == key(split_unit(options.time)[0])]
-        told = told or [column for index, column in enumerate(grid.columns) if _stand_in(index) == key(options.time)]
-        if not told and grid.workbook is None:
-            raise InputError(f"{grid.place} has no column {quoted(options.time)} for --time. It has {_names(grid)}.")
-        if not told or (told[0] not in clocks and _has_time_of_day(told[0])):
-            return told[:1]
-        dates, clocks = (dates, told) if told[0] in clocks else (told, clocks)
-    elif full := [column for column in dates if _has_time_of_day(column)]:
+        told = _told_time(grid, options.time)
+        if told in clocks and dates:
+            return [_one_of(grid, dates), told]
+        return [told, *clocks[:1]] if told in dates and not _has_time_of_day(told) else [told] if told else []
+    if full := list(filter(_has_time_of_day, dates)):
         return [_one_of(grid, full)]
+    if dates and clocks:
+        return [_one_of(grid, dates), clocks[0]]
+    named = [column for column in filled if _has_time_name(column) and column not in dates]
     numeric = [column for column in named if column.kind is Kind.NUMBER]
-    dates = dates or [column for column in numeric if squashed(column.name) in ("date", "datum")]
-    if dates:
-        hours = [column for column in filled if squashed(column.name) in _CLOCK_NAMES and column not in dates[:1]]
-        date = _one_of(grid, [column for column in dates if column not in hours])
-        return [date, *(hours or clocks)[:1]]
-    if options.time or (clocks and not numeric):
-        return clocks[:1]
-    return [_one_of(grid, numeric)] if numeric else named[:1]
+    if numeric or dates:
+        return [_one_of(grid, numeric or dates)]
+    return ([column for column in clocks if column.kind is Kind.CLOCK] or named)[:1]
+
+
+def _told_time(grid: Grid, name: str) -> Column | None:
+    for index, column in enumerate(grid.columns):
+        if key(split_unit(name)[0]) in (key(column.name), _stand_in(index)):
+            return column
+    if grid.workbook is None:
+        raise InputError(f"{grid.place} has no column {quoted(name)} for --time. It has {_names(grid)}.")
+    return None  # perhaps a sheet of notes
+
+
+def _is_date(column: Column) -> bool:
+    return column.kind is Kind.TIME or (column.kind is Kind.NUMBER and squashed(column.name) in ("date", "datum"))
+
+
+def _is_time_of_day(column: Column) -> bool:
+    if column.kind is Kind.CLOCK or squashed(column.name) not in _CLOCK_NAMES:
+        return column.kind is Kind.CLOCK
+    if column.kind is Kind.TIME:  # a spreadsheet puts a bare time on the first day of its calendar
+        return all(cell.startswith(("1899", "1900", "1904")) for cell in column.sample[:3])
+    return column.kind is Kind.NUMBER and all(map(_NUMERIC_CLOCK.fullmatch, column.sample[:10]))
 
 
 def _has_time_of_day(column: Column) -> bool:
-    if column.kind is not Kind.TIME:
-        return squashed(column.name) not in ("date", "datum")
-    cells = [cell for cell in column.sample if not cell.startswith(("1899", "1900", "1904"))]
-    timed = [cell for cell in cells if re.search(r"\d(?:[ T_]+\d\d?[:.h-]?\d\d|:\d\d)", cell[6:])]
+    if column.kind is Kind.NUMBER:
+        return any(re.search(r"[.,]0*[1-9]|\d{9}", cell) for cell in column.sample)
+    timed = [cell for cell in column.sample if re.search(r"\d(?:[ T_]+\d\d?[:.h-]?\d\d|:\d\d)", cell[6:])]
     return any(not re.search(r"[ T](?:0?0:00(?::00[.0]*)?|12:00(?::00)? AM)$", cell) for cell in timed)
 
 
@@ -161,8 +189,10 @@ def _without_remarks(grid: Grid, findings: Findings) -> Grid:
     numeric = [column for column in grid.columns if column.kind is Kind.NUMBER]
     if not numeric or (grid.separator is None and grid.workbook is None):
         return grid
-    data = np.any([flags(pc.match_substring_regex(column.cells, r"^\W*\d")) for column in numeric[:10]], axis=0)
-    data &= ~flags(pc.match_substring_regex(grid.columns[0].cells, _TOTALS + "|^# "))
+    data = np.any(
+        [flags(pc.match_substring_regex(trimmed(column.cells), r"^\W*\d")) for column in numeric[:10]], axis=0
+    )
+    data &= ~flags(pc.match_substring_regex(trimmed(grid.columns[0].cells), _TOTALS + "|^# "))
     remarks = ~data & grid.columns[0].filled()
     findings.count("Rows left out as remarks or totals", remarks.sum(), grid.at(remarks.argmax()))
     return grid if data.all() else grid.keep(data)

@@ -28,7 +28,7 @@ def key(name: str) -> str:
 
 def words(name: str) -> list[str]:
     """'GT1.ShaftSpeed_rpm' has the words gt, 1, shaft, speed and rpm."""
-    return re.findall(r"[^\W\d_]+|\d+", key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    return re.findall(r"[^\W\d_]+|\d+", key(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)))
 
 
 def squashed(name: str) -> str:

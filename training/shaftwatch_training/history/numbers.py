@@ -11,12 +11,14 @@ import pyarrow.compute as pc
 
 from shaftwatch.errors import InputError
 from shaftwatch_training.history.cells import (
+    PADDING,
     Column,
     Floats,
     Grid,
     Mask,
     distinct,
     flags,
+    in_parallel,
     is_text,
     split_number,
     trimmed,
@@ -48,9 +50,8 @@ class NumberReader:
             values = _floats(cells)
             return values if self._point_is_decimal else self._settle_thousands(column, cells, values)
         text = trimmed(cells)
-        plain = pc.match_substring_regex(text, _PLAIN)
-        values = _floats(pc.replace_substring(pc.if_else(plain, text, None), ",", "."))
-        odd = flags(pc.invert(plain))
+        values = _floats(in_parallel(_plain_numbers, text))
+        odd = np.isnan(values) & flags(pc.is_valid(text))
         if odd.any():
             values[odd] = self._read_odd(column, text.filter(odd))
         return self._settle_thousands(column, text, values)
@@ -113,7 +114,7 @@ class NumberReader:
     def _is_thousands(self, column: Column, values: Floats, rows: Mask, same: Mask, other: Mask) -> bool:
         """`same` and `other` are the column's clear cells that have the mark of `rows`, and the other mark."""
         first = int(rows.argmax())
-        written: str = column.cells[first].as_py().strip(' \t\xa0"')[-4]
+        written: str = column.cells[first].as_py().strip(PADDING)[-4]
         if self._told:
             return self._told != written
         if (same & (np.abs(values) < 1000)).any():
@@ -129,6 +130,11 @@ class NumberReader:
             f"{self._grid.show(column, row)}, where the mark could be decimal or stand between thousands, "
             "and the other numbers do not tell. Give --decimal point or --decimal comma."
         )
+
+
+def _plain_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    plain = pc.if_else(pc.match_substring_regex(text, _PLAIN), text, None)
+    return pc.replace_substring(plain, ",", ".").cast(pa.float64())
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:

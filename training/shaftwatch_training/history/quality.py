@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from shaftwatch.errors import InputError
-from shaftwatch_training.history.cells import Column, Grid, Kind, Mask, distinct, kind_of, trimmed
+from shaftwatch_training.history.cells import Column, Grid, Kind, Mask, distinct, kind_of
 from shaftwatch_training.history.findings import listing, quoted
 from shaftwatch_training.history.names import key, words
 
@@ -14,7 +14,10 @@ _NAME = re.compile(
     r"|(?:is )?questionable)(?: \d+)?"
 )
 _GOOD = re.compile(r"good.*|ok|okay|valid|gut|g")
-_BAD = re.compile(r"uncertain.*|questionable|doubtful|suspect|stale|frozen|fault.*|not ?ok|nok|schlecht")
+_BAD = re.compile(
+    r"bad.*|uncertain.*|questionable|doubtful|suspect|stale|frozen|invalid|schlecht|scan off|no data|.*time ?out"
+    r"|(?:comm|sensor|calc|device|i/o).*(?:fail|fault|error|lost).*"
+)
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -26,7 +29,7 @@ def quality_subject(name: str) -> str | None:
 
 def bad_rows(grid: Grid, column: Column, good_codes: tuple[str, ...]) -> Mask:
     """An empty cell says nothing against its reading."""
-    texts, codes = distinct(trimmed(column.cells))
+    texts, codes = distinct(column.cells)
     found = [re.sub(r"\.0$", "", key(text)) for text in texts]
     present = set(found) - {""}
     name = words(column.name)
@@ -46,15 +49,16 @@ def bad_rows(grid: Grid, column: Column, good_codes: tuple[str, ...]) -> Mask:
 
 def _good_codes(codes: set[str], is_status: bool) -> set[str] | None:
     numbers = {code: int(code, 0) for code in codes if re.fullmatch(r"0|-?[1-9]\d{0,11}|0x[0-9a-f]{1,8}", code)}
-    bad = {code for code in codes if _BAD.fullmatch(code) or kind_of(code) is Kind.NO_READING}
     if opc_da := {code for code, number in numbers.items() if 192 <= number <= 219}:
         return opc_da | set(filter(_GOOD.fullmatch, codes))
     # OPC UA sets one of its top two bits for what is not good. PI's system states are negative.
-    bad |= {code for code, number in numbers.items() if number < 0 or number >= 2**30}
+    failed = {code for code, number in numbers.items() if number < 0 or number >= 2**30}
+    failed |= set(filter(_BAD.fullmatch, codes))
     if is_status:
-        return codes - bad  # the rest may be the machine's states, and Alarm is no reason to drop a reading
+        return codes - failed  # the rest may be the machine's states, and Fault is no reason to drop a reading
     if "true" in codes or "false" in codes:
         return {"true"}
     if said := set(filter(_GOOD.fullmatch, codes)):
         return said
-    return codes - bad if len(codes - bad) <= 1 else None
+    rest = {code for code in codes - failed if kind_of(code) is not Kind.NO_READING}
+    return rest if len(rest) <= 1 else None

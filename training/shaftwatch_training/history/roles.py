@@ -13,10 +13,20 @@ _SPEED = {"speed", "rpm", "spd", "drehzahl", "vitesse", "velocidad"}
 _VIBRATION = re.compile(r"vib|vibr.*|vibs|vibe|schwing.*")
 _SETTINGS = {"set", "setpoint", "sp", "ref", "reference", "demand", "target", "limit", "alarm", "alert", "trip"}
 _FLAGS = {"quality", "status", "flag", "count", "index", "id", "row", "no", "column", "unnamed"}
-_OTHER_THINGS = {
-    *("temp", "temperature", "pressure", "flow", "load", "power", "fuel", "wind", "rain", "hours", "phase", "angle"),
-    *("position", "expansion", "level", "gap", "clearance", "eccentricity", "stroke", "frequency", "freq"),
+_QUANTITIES = {
+    "temp",
+    "temperature",
+    "pressure",
+    "flow",
+    "load",
+    "power",
+    "fuel",
+    "hours",
+    "angle",
+    "frequency",
+    "freq",
 }
+_LENGTHS = {"position", "expansion", "level", "gap", "clearance", "eccentricity", "stroke", "rain", "wind"}
 _MACHINE_NAMES = ("machine", "machineid", "machinename", "turbine", "turbineid", "asset", "equipment", "engine", "unit")
 
 
@@ -35,7 +45,7 @@ def choose_vibration(catalog: Catalog, speed: Tag, options: ReadOptions) -> dict
     """The channels, by the names that the model will have for them."""
     if options.vibration:
         told = {_told(catalog, name, "--vibration"): name for name in options.vibration}
-        if speed in told:
+        if speed in told or "speed" in told.values():
             raise InputError(f"{quoted(speed.name)} cannot be both speed and vibration. Check --speed and --vibration.")
         return {name if key(name) == key(tag.name) else split_unit(name)[0]: tag for tag, name in told.items()}
     preferred = {name: tag for name in options.prefer if (tag := catalog.find(name)) and tag is not speed}
@@ -84,15 +94,18 @@ def refuse_several_machines(catalog: Catalog) -> None:
 def _measurements(catalog: Catalog) -> list[Tag]:
     """The tags that could be a reading of speed or vibration."""
     tags = [tag for tag in catalog.tags.values() if tag.kind is not Kind.TEXT]
-    return [tag for tag in tags if not _is_something_else(set(words(tag.name)))]
+    return [tag for tag in tags if not _is_something_else(tag)]
 
 
-def _is_something_else(name: set[str]) -> bool:
+def _is_something_else(tag: Tag) -> bool:
+    name = set(words(tag.name))
     if name & (_SETTINGS | {"quality", "status", "phase"}):
         return True
-    # 'Power turbine' and 'low pressure' are places on the machine, and 'vibration level' is vibration.
-    is_place = name & {"turbine", "compressor", "bearing", "rotor", "shaft"} and name & {"power", "pressure", "load"}
-    return bool(name & _OTHER_THINGS) and not is_place and not any(map(_VIBRATION.fullmatch, name))
+    if any(map(_VIBRATION.fullmatch, name)):
+        return False
+    # The unit outweighs words such as 'power' and 'pressure', which also name places on a turbine.
+    has_unit = is_vibration_unit(tag.unit) or is_speed_unit(tag.unit)
+    return bool(name & _LENGTHS or (name & _QUANTITIES and not has_unit and "turbine" not in name))
 
 
 def _told(catalog: Catalog, name: str, option: str) -> Tag:

@@ -50,6 +50,8 @@ def timeline(grid: Grid, rows: Rows, stamps_s: Floats, zone: str | None, is_wall
     """`zone` places wall times. Without it they stay as they are."""
     line = Timeline(grid, rows, stamps_s[rows])
     line = line.keep(np.isfinite(line.time_s))
+    if not (is_wall and zone) and (line.time_s[1:] > line.time_s[:-1]).all():
+        return line
     steps = np.diff(line.time_s)
     if (steps < 0).sum() > (steps > 0).sum():  # newest first
         rows = slice(None, None, -1) if isinstance(line.rows, slice) else line.rows[::-1]

@@ -32,8 +32,8 @@ def open_grids(sources: Sources, options: ReadOptions, findings: Findings) -> li
             raise InputError("The DataFrame has no rows of data.")
         return [_from_frame(sources)]
     paths = _list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
-    folder = os.path.commonprefix([str(path) for path in paths]).rpartition(os.sep)[0]
-    findings.folder = folder + os.sep if folder else ""
+    folder = next((one for one in paths[0].parents if all(path.is_relative_to(one) for path in paths)), Path())
+    findings.folder = f"{folder}{os.sep}" if folder.name else ""
     size = 0
     for path in paths:
         size += _unpacked_size(path)
@@ -45,6 +45,8 @@ def open_grids(sources: Sources, options: ReadOptions, findings: Findings) -> li
         except (OSError, zipfile.BadZipFile, pa.ArrowException) as error:
             raise InputError(f"{path} is damaged or cut short ({quoted(error)}). Export or copy it again.") from None
         findings.count("Files with no rows of data", not found, str(path))
+        for grid in found:
+            grid.title = grid.title or Path(path.name.removesuffix(".gz")).stem
         grids += found
     if not grids:
         raise InputError(
@@ -151,7 +153,7 @@ def _from_workbook(path: Path, data: bytes, options: ReadOptions) -> Iterator[Gr
         if not names:
             raise InputError(f"{path} has no sheet {quoted(options.sheet)}. Give --sheet {listing(book.sheet_names)}.")
         for name in names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows = [list(map(_as_text, row)) for row in sheet.to_python()]
             if header := find_header(rows[:HEAD_ROWS]):
                 cells = zip(*rows[header.data_row :], strict=True)
@@ -159,7 +161,7 @@ def _from_workbook(path: Path, data: bytes, options: ReadOptions) -> Iterator[Gr
                 columns = list(map(Column, header.names, header.units, arrays))
                 first = (sheet.start or (0, 0))[0] + header.data_row + 1
                 lines = range(first, first + len(arrays[0]))
-                yield Grid(f"{path}, sheet {quoted(name)}", columns, lines, workbook=str(path))
+                yield Grid(f"{path}, sheet {quoted(name)}", columns, lines, workbook=str(path), title=name)
     except CalamineError as error:
         raise InputError(
             f"{path} is not a workbook that can be read ({quoted(error)}). "

@@ -57,11 +57,11 @@ def read_times(grid: Grid, columns: list[Column], options: ReadOptions, findings
     time_s = stamps.time_s
     if stamps.basis is not Basis.ELAPSED:
         # A logger without a clock writes the first day of its calendar, or the last.
-        time_s[(time_s < 0) | (time_s > 2 * _UNIX_S[1])] = np.nan
-        if (time_s > _UNIX_S[0]).any():
-            time_s[time_s < 2 * _DAY_S] = np.nan
+        earliest_s = 2 * _DAY_S if (time_s > _UNIX_S[0]).any() else 0
+        time_s[(time_s < earliest_s) | (time_s > 2 * _UNIX_S[1])] = np.nan
     _account_for_untimed_rows(grid, columns, time_s, findings)
-    return replace(stamps, time_s=np.round(time_s * 1e6) / 1e6)
+    np.round(time_s, 6, out=time_s)
+    return stamps
 
 
 def _order_in_header(column: Column) -> DateOrder | None:
@@ -96,7 +96,7 @@ def _one_column(grid: Grid, column: Column, options: ReadOptions, findings: Find
 
 def _seconds(cells: pa.ChunkedArray) -> Floats:
     micros = cells.cast(pa.timestamp("us", cells.type.tz), safe=False).cast(pa.int64())
-    return np.asarray(micros.to_numpy() / 1e6)
+    return np.concatenate([chunk.to_numpy(zero_copy_only=False) / 1e6 for chunk in micros.chunks])
 
 
 def _placed(grid: Grid, column: Column, time_s: Floats, parsed: Parsed) -> Stamps:
