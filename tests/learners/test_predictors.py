@@ -172,6 +172,16 @@ def test_linear_models_recover_their_systems():
     assert [*armax.network.linear_weights, *armax.noise_weights] == pytest.approx([1, 0.5, 0.7, 0.6], abs=0.03)
 
 
+def test_armax_beats_arx_on_a_slow_drift_read_by_a_coarse_sensor():
+    random = np.random.default_rng(0)
+    y = np.round(np.cumsum(random.normal(0, 0.01, 4000)) + random.normal(0, 0.3, 4000))
+    series = Series(random.normal(size=(4000, 1)), y)
+
+    armax, arx = fit_armax([series], 3, 3, 2), fit_arx([series], 3, 3)
+
+    assert rms(armax.predict(series) - y) < 0.97 * rms(arx.predict(series) - y)
+
+
 def test_an_armax_forecast_is_its_prediction_fed_back():
     series = noise(50)
     model, y = fit_armax([series], 1, 2, 2), series.y.copy()

@@ -66,9 +66,14 @@ def test_a_short_file_at_constant_speed_runs_at_its_own_period(tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "options", "message"),
-    [({"rows": 60}, [], "needs 100"), ({"rows": 300}, ["--step", "1d"], "shorter --step")],
+    [
+        ({"rows": 1}, [], "needs 100"),
+        ({"rows": 300, "speed": 0}, [], "--speed"),
+        ({"rows": 300}, ["--step", "1d"], "shorter --step"),
+        ({"rows": 300, "vibration": 0.1}, [], "constant"),
+    ],
 )
-def test_too_little_history_is_refused(tmp_path, content, options, message):
+def test_history_with_too_little_to_learn_is_refused(tmp_path, content, options, message):
     result = train("reproduce", "vibration", history_file(tmp_path, **content)[0], *options)
 
     assert result.exit_code == 2

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from shaftwatch_training.predictors.least_squares import Evaluation, Objective, minimise
 from shaftwatch_training.predictors.network import Network, Shape
 from shaftwatch_training.predictors.series import OPEN_LOOP, Array, Run, Series, delayed
 
 RIDGE = 1e-8  # keeps constant and repeated inputs solvable
-ARMAX_PASSES = 10
-LARGEST_NOISE_ROOT = 0.98
+LARGEST_NOISE_ROOT = 0.98  # beyond 1, the errors would grow without bound
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +22,7 @@ class Linear:
 
     def innovations(self, series: Series) -> Array:
         """e[t]: the part of y[t] that nothing earlier explains."""
-        errors = series.y - self.network.predict(series)
-        if not len(self.noise_weights):
-            return errors
-        from scipy.signal import lfilter  # slow to import, and only ARMAX needs it
-
-        return np.asarray(lfilter([1.0], [1.0, *self.noise_weights], errors))
+        return _whiten(series.y - self.network.predict(series), self.noise_weights)
 
     def predict(self, series: Series) -> Array:
         return self.forecast(series, 1)[:, 0]
@@ -58,33 +53,43 @@ def fit_fir(training: Sequence[Series], input_delays: int) -> Linear:
 
 def fit_arx(training: Sequence[Series], input_delays: int, output_delays: int) -> Linear:
     shape = Shape("jordan", training[0].u.shape[1], input_delays, output_delays, hidden=0, linear_path=True)
-    return Linear(Network(shape, _regress([_taps(one, shape) for one in training], training)))
+    return Linear(Network(shape, _regress(shape, training)))
 
 
 def fit_armax(training: Sequence[Series], input_delays: int, output_delays: int, noise_delays: int) -> Linear:
-    """Extended least squares: regress on the previous pass's errors, beginning with those of a long ARX model."""
-    model = fit_arx(training, input_delays, output_delays + 4 * noise_delays)
-    shape = Shape("jordan", training[0].u.shape[1], input_delays, output_delays, hidden=0, linear_path=True)
-    lags = range(1, noise_delays + 1)
-    for _ in range(ARMAX_PASSES):
-        regressors = [np.hstack([_taps(one, shape), delayed(model.innovations(one), lags)]) for one in training]
-        weights = _regress(regressors, training)
-        model = Linear(Network(shape, weights[: shape.size]), _invertible(weights[shape.size :]))
-    return model
+    """Minimise the prediction errors, starting from the ARX model, so the fit is never worse than that."""
+    start = fit_arx(training, input_delays, output_delays).network
+    shape, lags = start.shape, range(1, noise_delays + 1)
+    taps = [_taps(one, shape) for one in training]
+    row_weights = np.concatenate([one.weights() for one in training])
+
+    def evaluate(weights: Array) -> Evaluation:
+        linear, noise = weights[: shape.size], weights[shape.size :]
+        if np.abs(np.roots([1.0, *noise])).max(initial=0) > LARGEST_NOISE_ROOT:
+            return Evaluation(np.full(len(row_weights), np.inf), list)
+        errors = [_whiten(one.y - x @ linear, noise) for one, x in zip(training, taps, strict=True)]
+        regressors = (np.hstack([x, delayed(e, lags)]) for x, e in zip(taps, errors, strict=True))
+        return Evaluation(-np.concatenate(errors), lambda: (_whiten(x, noise) for x in regressors))
+
+    weights = minimise(Objective(evaluate, row_weights), np.pad(start.weights, (0, noise_delays)))
+    return Linear(Network(shape, weights[: shape.size]), weights[shape.size :])
 
 
-def _invertible(noise_weights: Array) -> Array:
-    """Draw the noise polynomial's roots inside the unit circle, or the errors would grow without bound."""
-    largest = np.abs(np.roots([1.0, *noise_weights])).max(initial=LARGEST_NOISE_ROOT)
-    return np.asarray(noise_weights * (LARGEST_NOISE_ROOT / largest) ** np.arange(1, len(noise_weights) + 1))
+def _whiten(values: Array, noise_weights: Array) -> Array:
+    """Undo the moving average along the time axis."""
+    if not len(noise_weights):
+        return values
+    from scipy.signal import lfilter  # slow to import, and only ARMAX needs it
+
+    return np.asarray(lfilter([1.0], [1.0, *noise_weights], values, axis=0))
 
 
 def _taps(series: Series, shape: Shape) -> Array:
     return Network(shape, np.zeros(shape.size)).run(Run([series], OPEN_LOOP), record=True)[1]
 
 
-def _regress(regressors: Sequence[Array], training: Sequence[Series]) -> Array:
-    x = np.vstack(regressors)
+def _regress(shape: Shape, training: Sequence[Series]) -> Array:
+    x = np.vstack([_taps(one, shape) for one in training])
     weight = np.concatenate([one.weights() for one in training])
     if not weight.any():
         raise ValueError("the series hold no sample with a weight above zero")

@@ -47,6 +47,11 @@ def read_record(files: Sequence[Path], options: ReadOptions, step_s: float | Non
     if len(history.vibration) > 1:
         notes.append(f"The study uses the channel {name}. Choose another with --vibration.")
     running = np.flatnonzero(_running(history.speed, vibration))
+    if len(running) < LEAST_SAMPLES:
+        raise InputError(
+            f"{source} has {len(running)} readings of {name} with the machine running, but the study needs "
+            f"{LEAST_SAMPLES}. Give more history, or name the right column with --speed."
+        )
     ticks = np.round((history.time_s[running] - history.time_s[0]) / history.period_s)
     every = max(round((step_s or PAPER_STEP_S) / history.period_s), 1)
     if step_s is None and len(np.unique(ticks // every)) < LEAST_SAMPLES:
@@ -56,7 +61,7 @@ def read_record(files: Sequence[Path], options: ReadOptions, step_s: float | Non
     if len(kept) < LEAST_SAMPLES:
         raise InputError(
             f"{source} gives {len(kept)} running samples of {name} at a step of {format_duration(step_s)}, "
-            f"but the study needs {LEAST_SAMPLES}. Give more history{', or a shorter --step' if every > 1 else ''}."
+            f"but the study needs {LEAST_SAMPLES}. Give more history, or a shorter --step."
         )
     if len(kept) > MOST_SAMPLES:
         notes.append(f"The study uses the latest {MOST_SAMPLES:,} of {len(kept):,} samples.")
