@@ -1,0 +1,133 @@
+"""Fits the normal vibration for each speed, apart from running-in and from faults in the history."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from shaftwatch.models.normal import Normal
+
+Array = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+MAD_TO_SIGMA = 1.4826
+RUNNING_SHARE = 0.1  # of the top speed
+MOST_ROWS = 40_000  # more rows than this no longer change a curve of a few dozen knots
+LEVEL_ROWS = 21  # the window that tells a change of level from noise
+LEAST_SPREAD = 0.005
+
+
+def find_running_speed(speed: Array) -> float:
+    """A tenth of the top speed: above a turning gear, and below any idle."""
+    known = speed[np.isfinite(speed) & (speed > 0)]
+    if not len(known):
+        return np.inf
+    turning = known[known >= RUNNING_SHARE * np.quantile(known, 0.999)]
+    return RUNNING_SHARE * float(np.quantile(turning, 0.95))
+
+
+def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) -> tuple[Normal, Mask]:
+    """Fit to running rows in time order. Also returns which of them were healthy."""
+    offset = _offset(value, trip)
+    level = np.log(np.maximum(value, 0) + offset)
+    top_speed = running_speed / RUNNING_SHARE
+    healthy = value <= trip
+    for _ in range(2):  # the second pass leaves out the faults that the first one found
+        rows = np.flatnonzero(healthy)[:: -(-healthy.sum() // MOST_ROWS)]
+        seen = _seen_ranges(speed[rows], top_speed)
+        rows = rows[np.searchsorted(seen, speed[rows], "right") % 2 == 1]
+        knots = _knots(speed[rows], top_speed)
+        curve, noise = _separate(speed[rows], level[rows], knots)
+        excess = level - np.interp(speed, knots, curve)
+        typical, healthy = _typical_level(excess, trip_excess=np.log(trip + offset) - np.median(level[rows]))
+    spread = _spread(speed[rows], noise, knots)
+    return Normal(offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist()), healthy
+
+
+def smoothed(excess: Array) -> Array:
+    """A centred median, for describing history. Nothing that is deployed or scored may use it."""
+    return pd.Series(excess).rolling(LEVEL_ROWS, center=True, min_periods=1).median().to_numpy()
+
+
+def _offset(value: Array, trip: float) -> float:
+    """A tenth of the trip limit, or a few steps of a coarse sensor."""
+    distinct, counts = np.unique(value, return_counts=True)
+    common = distinct[counts >= max(3, 0.02 * len(value))]
+    step = float(np.median(np.diff(common))) if len(common) > 1 else 0.0
+    return max(0.1 * trip, min(2 * step, trip))
+
+
+def _seen_ranges(speed: Array, top_speed: float) -> list[float]:
+    """Ranges with enough readings nearby to tell what is normal there."""
+    ordered = np.sort(speed)
+    reach, margin = 0.05 * top_speed, 0.02 * top_speed
+    nearby = np.searchsorted(ordered, ordered + reach, "right") - np.searchsorted(ordered, ordered - reach)
+    dense = ordered[nearby >= min(np.clip(0.005 * len(speed), 3, 30), nearby.max())]
+    groups = np.split(dense, np.flatnonzero(np.diff(dense) > 2 * reach) + 1)
+    return [float(edge) for group in groups for edge in (group[0] - margin, group[-1] + margin)]
+
+
+def _knots(speed: Array, top_speed: float) -> Array:
+    """Close together where readings are many, but never so close that they would fit the tachometer's jitter."""
+    ordered = np.sort(speed)
+    least_gap, usual_gap = 0.005 * top_speed, np.ptp(speed) / 50
+    rows = [0]
+    while True:
+        nearest, usual = np.searchsorted(ordered, ordered[rows[-1]] + np.array([least_gap, usual_gap]))
+        row = max(rows[-1] + 10, nearest, min(usual, rows[-1] + len(speed) // 30))
+        if row >= len(speed):
+            break
+        rows.append(row)
+    if np.ptp(speed) >= least_gap:
+        rows = [*(rows[:-1] or rows), len(speed) - 1]
+    return ordered[rows]
+
+
+def _hats(position: Array, knots: Array) -> Array:
+    """The basis of a curve that is straight between its knots."""
+    return np.column_stack([np.interp(position, knots, row) for row in np.eye(len(knots))])
+
+
+def _separate(speed: Array, level: Array, knots: Array) -> tuple[Array, Array]:
+    """Split the level into a curve against speed, a drift in time and noise. Returns the curve and the noise.
+
+    Without the drift, a machine that ran in or degraded at one speed would seem rough at that speed.
+    """
+    count = len(speed)
+    moments = np.linspace(0, count - 1, int(np.clip(count // 15, 2, 24)))
+    basis = np.hstack([_hats(speed, knots), _hats(np.arange(count, dtype=float), moments)])
+    penalty = np.zeros((basis.shape[1], basis.shape[1]))
+    bends, drifts = np.diff(np.eye(len(knots)), 2, axis=0), np.diff(np.eye(len(moments)), axis=0)
+    penalty[: len(knots), : len(knots)] = bends.T @ bends + 1e-9 * np.eye(len(knots))
+    # What either could explain goes to speed.
+    penalty[len(knots) :, len(knots) :] = count / len(moments) * (0.02 * drifts.T @ drifts + 1e-4 * np.eye(len(moments)))
+    weights = np.ones(count)
+    for _ in range(8):  # Huber's weights, so that spikes count for little
+        weighted = basis.T * weights
+        fitted = np.linalg.solve(weighted @ basis + penalty, weighted @ level)
+        noise = level - basis @ fitted
+        scale = max(float(np.mean(np.abs(noise))), LEAST_SPREAD)
+        weights = 1 / np.maximum(1, np.abs(noise) / (1.5 * scale))
+    return fitted[: len(knots)], noise
+
+
+def _typical_level(excess: Array, trip_excess: float) -> tuple[float, Mask]:
+    """The usual level, and the rows that are not part of a fault.
+
+    Faults only add vibration, so the lower half of the levels shows how far a healthy machine wanders.
+    """
+    level = smoothed(excess)
+    healthy = level <= np.quantile(level, 0.8)  # its median is healthy while faults take under 60 % of the history
+    for _ in range(5):
+        typical = float(np.median(level[healthy]))
+        wander = typical - float(np.quantile(level[healthy], 0.16))
+        healthy = level <= typical + max(4 * wander, 0.25 * trip_excess, LEAST_SPREAD)
+    return typical, healthy
+
+
+def _spread(speed: Array, noise: Array, knots: Array) -> Array:
+    """Each knot's own spread, drawn towards the overall one where it has few readings."""
+    overall = max(float(np.mean(np.abs(noise))), LEAST_SPREAD)
+    hats, prior_rows = _hats(speed, knots), 30
+    local = (hats.T @ np.abs(noise) + prior_rows * overall) / (hats.sum(axis=0) + prior_rows)
+    spread: Array = np.sqrt(np.pi / 2) * np.maximum(local, 0.7 * overall)
+    return spread
