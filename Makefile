@@ -1,7 +1,8 @@
 PYTHON ?= python3
+ARCH ?= $(shell uname -m)
 BIN := .venv/bin
 
-.PHONY: demo test lint model
+.PHONY: demo test lint model installer
 
 demo: .venv/.gateway
 	$(BIN)/shaftwatch demo
@@ -17,9 +18,14 @@ lint: .venv/.dev
 # Rebuilds the demo's model from a simulated healthy year.
 model: .venv/.dev
 	mkdir -p build
-	$(BIN)/shaftwatch simulate --csv build/demo-history.csv --duration 365d --seed 1
-	$(BIN)/shaftwatch-train fit build/demo-history.csv --trip 0.22 --unit mm --horizon 10h --out exported_models/demo
+	$(BIN)/shaftwatch simulate --csv build/demo-history.csv --gas-path --duration 365d --seed 1
+	$(BIN)/shaftwatch-train fit build/demo-history.csv --trip 0.22 --horizon 10h --out exported_models/demo
+	$(BIN)/shaftwatch-train gaspath fit build/demo-history.csv --engine docs/gas-path-engine.yaml --out exported_models/demo
 	rm -f exported_models/demo/report.html
+
+# The gateway's offline installer, in dist/. For an ARM gateway: make installer ARCH=aarch64
+installer: | $(BIN)/pip
+	$(BIN)/python deploy/build_installer.py --arch $(ARCH)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -16,6 +16,7 @@ MOST_ROWS = 20_000_000
 @click.command("simulate", epilog="\b\nScenarios:\n" + "\n".join(f"  {k:<11} {v}" for k, v in SCENARIOS.items()))
 @click.option("--scenario", type=click.Choice(list(SCENARIOS)), default="healthy", show_default=True)
 @click.option("--csv", "csv_path", type=click.Path(path_type=Path), help="Write the history here instead of serving.")
+@click.option("--gas-path", is_flag=True, help="Add pressures, temperatures and fuel flow to the CSV, as fouling does.")
 @click.option("--duration", "duration_s", type=duration, help="Simulated time.  [default: 90d for CSV, else 7d]")
 @click.option("--period", "period_s", type=duration, help="Between samples.  [default: 30min for CSV, else 1s]")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
@@ -26,6 +27,7 @@ MOST_ROWS = 20_000_000
 def command(
     scenario: str,
     csv_path: Path | None,
+    gas_path: bool,
     duration_s: float | None,
     period_s: float | None,
     seed: int,
@@ -36,7 +38,7 @@ def command(
 ) -> None:
     """Serve a simulated turbine over Modbus, or write its history as CSV.
 
-    A fault takes up the last quarter of the duration, and ends in a trip.
+    A fault takes up the last quarter of the duration.
     """
     import asyncio
     from contextlib import suppress
@@ -51,7 +53,7 @@ def command(
     if csv_path:
         from shaftwatch.simulator.playback import write_csv
 
-        write_csv(run, csv_path)
+        write_csv(run, csv_path, gas_path or scenario == "fouling")
         click.echo(f"Wrote {len(run.time_s):,} simulated rows to {csv_path}.", err=True)
         return
     with suppress(KeyboardInterrupt):

@@ -35,12 +35,17 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
-def read_json(path: Path, kind: type[T]) -> T:
+def read_file(path: Path) -> bytes:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
+        return path.read_bytes()
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}. Copy the whole folder that `fit` wrote.") from error
-    except msgspec.DecodeError as error:
+
+
+def read_json(path: Path, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(read_file(path), type=kind)
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise ModelError(f"{path} is damaged: {error}. Copy the model again, or refit it.") from error
 
 

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from shaftwatch.errors import InputError
 
 BAND_SIGMAS = 2.0
-LEAST_REBASE_ROWS = 30
+LEAST_REBASE_ROWS = 10
 
 
 class Normal(msgspec.Struct, frozen=True):
@@ -27,11 +27,12 @@ class Normal(msgspec.Struct, frozen=True):
     speeds: list[float]  # the knots of the two curves below
     centre: list[float]  # log(value + offset)
     spread: list[float]  # the standard deviation of one reading about the centre
+    usual_spread: float
 
     def __post_init__(self) -> None:
         if not 0 < len(self.speeds) == len(self.centre) == len(self.spread) or len(self.seen) % 2:
             raise ValueError("the normal's lists do not match")
-        if min(self.offset, *self.spread, *(b - a for a, b in pairwise(self.speeds))) <= 0:
+        if min(self.offset, self.usual_spread, *self.spread, *(b - a for a, b in pairwise(self.speeds))) <= 0:
             raise ValueError("the normal needs rising speeds, and an offset and spreads above zero")
 
     def covers(self, speed: float) -> bool:
@@ -54,6 +55,11 @@ class Normal(msgspec.Struct, frozen=True):
 
     def from_log(self, level: float) -> float:
         return max(math.exp(level) - self.offset, 0.0)
+
+    def evidence(self, speed: float, value: float) -> float:
+        """The log ratio to the normal, discounted at speeds where the channel is noisier than usual."""
+        centre, spread = self.at(speed)
+        return (self.to_log(value) - centre) * min(1.0, self.usual_spread / spread)
 
     def band(self, speed: float) -> tuple[float, float, float]:
         """Low, middle and high, in the channel's unit. About 95 % of healthy readings lie inside."""

@@ -4,6 +4,8 @@ from typing import Literal, Protocol
 
 import msgspec
 
+State = Literal["judging", "stopped", "unseen_speed", "no_data"]
+
 
 class Forecast(msgspec.Struct, frozen=True):
     """The median and the 90 % band at a few moments, from the next step to the horizon."""
@@ -22,12 +24,12 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     They keep their last values unless `state` is `judging`, so a lost sensor clears nothing.
     """
 
-    state: Literal["judging", "stopped", "unseen_speed", "no_data"]
+    state: State
     changed: bool = False  # from its normal: the advisory
     trip_likely: bool = False  # the shutdown warning
     mismatch: bool = False  # the very first readings were far from the normal: wrong scaling, or a changed machine
     why: str = ""  # the evidence for those verdicts, as sentences
-    condition: Literal["normal", "faulty", "unfamiliar"] | None = None  # from ARTMAP
+    condition: str | None = None  # from ARTMAP: normal, faulty (a trip within the horizon) or unfamiliar
     normal: tuple[float, float, float] | None = None  # low, middle and high for this speed
     forecast: Forecast | None = None
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from shaftwatch.simulator import gaspath
 from shaftwatch.simulator.scenarios import TRIP_MM
 from shaftwatch.simulator.turbine import Run
 
@@ -16,19 +17,23 @@ MACHINE = {
         "compressor": {"bus": "turbine", "register": 1, "scale": MM_PER_COUNT, "unit": "mm", "trip": TRIP_MM}
     },
 }
+GAS_PATH = gaspath.points("turbine", 2)
 
 
 def registers_at(run: Run, time_s: float) -> list[int]:
     """After the run's end, its last values stay."""
     row = int(np.searchsorted(run.time_s, time_s, "right")) - 1
-    return [round(run.speed_rpm[row]), round(run.vibration_mm[row] / MM_PER_COUNT)]
+    return [round(run.speed_rpm[row]), round(run.vibration_mm[row] / MM_PER_COUNT), *gaspath.registers(run.gas_path, row)]
 
 
-def write_csv(run: Run, path: Path) -> None:
-    whole_seconds = not np.any(run.time_s % 1)
+def write_csv(run: Run, path: Path, with_gas_path: bool = False) -> None:
     moments = START + np.round(run.time_s * 1000).astype("timedelta64[ms]")
-    times = np.datetime_as_string(moments, unit="s" if whole_seconds else "ms").tolist()
+    times = np.datetime_as_string(moments, unit="ms" if np.any(run.time_s % 1) else "s").tolist()
+    columns = {"speed": run.speed_rpm, "vibration": run.vibration_mm}
+    if with_gas_path:
+        columns = {"speed [rpm]": run.speed_rpm, "vibration [mm]": run.vibration_mm}
+        columns |= {f"{name} [{unit}]": run.gas_path[name] for name, (unit, _) in gaspath.SIGNALS.items()}
+    line = "%s" + ",%.5g" * len(columns) + "\n"
     with path.open("w", encoding="utf-8") as file:
-        file.write("time,speed,vibration\n")
-        rows = zip(times, run.speed_rpm.tolist(), run.vibration_mm.tolist(), strict=True)
-        file.writelines(f"{time},{speed:.0f},{vibration:.4f}\n" for time, speed, vibration in rows)
+        file.write(",".join(["time", *columns]) + "\n")
+        file.writelines(line % row for row in zip(times, *(each.tolist() for each in columns.values()), strict=True))

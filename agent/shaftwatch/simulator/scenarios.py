@@ -9,4 +9,5 @@ SCENARIOS = {
     "looseness": "a loosening support: a rise in steps",
     "rub": "a seal rub: bursts that grow and come closer together",
     "blade-loss": "a lost blade: past the trip limit at once, too fast for any warning",
+    "fouling": "dirt on the compressor's blades: 3 % less air flow, no more vibration, and no trip",
 }

@@ -7,6 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
+from shaftwatch.simulator.gaspath import gas_path
 from shaftwatch.simulator.scenarios import TRIP_MM
 
 Array = NDArray[np.float64]
@@ -22,6 +23,7 @@ class Run:
     time_s: Array  # since the start
     speed_rpm: Array
     vibration_mm: Array
+    gas_path: dict[str, Array]
     trip_s: float | None  # when vibration passed the limit for good
 
 
@@ -44,10 +46,13 @@ def simulate(
     noise = 0.025 * rng.standard_normal(len(time_s))
     spikes = (rng.random(len(time_s)) < 0.001) * rng.uniform(0.1, 0.4, len(time_s))
     vibration = _healthy_mm(speed) * np.exp(wander + ambient + thermal_bow + noise + spikes)
-    if fault_s:
+    if fault_s and scenario != "fouling":
         vibration *= 1 + FINAL_RISE * _fault(scenario, np.clip((time_s - onset_s) / (0.9 * fault_s), 0, 1.1), rng)
     speed = np.round(speed * (1 + 0.0005 * rng.standard_normal(len(time_s))))
-    return _protect(time_s, speed, np.round(vibration, 4), period_s)
+    vibration = np.round(vibration, 4)
+    trip_s = _protect(time_s, speed, vibration, period_s)
+    fouling = np.clip((time_s - onset_s) / (0.5 * fault_s), 0, 1) if scenario == "fouling" else 0.0
+    return Run(time_s, speed, vibration, gas_path(time_s, speed / HIGH_RPM, fouling, rng), trip_s)
 
 
 def _operate(time_s: Array, last_stop_s: float, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -97,11 +102,11 @@ def _fault(scenario: str, progress: Array, rng: np.random.Generator) -> Array:
     raise ValueError(f"unknown scenario {scenario!r}")
 
 
-def _protect(time_s: Array, speed: Array, vibration: Array, period_s: float) -> Run:
-    """The protection system stops the machine once vibration has stayed over the limit."""
+def _protect(time_s: Array, speed: Array, vibration: Array, period_s: float) -> float | None:
+    """Stop the machine, in place, once vibration has stayed over the limit. Returns when it passed it."""
     samples = max(5, math.ceil(10 / period_s))
     over = np.flatnonzero(np.convolve(vibration > TRIP_MM, np.ones(samples))[: len(time_s)] == samples)
     if not len(over):
-        return Run(time_s, speed, vibration, None)
+        return None
     speed[over[0] + 1 :], vibration[over[0] + 1 :] = 0.0, 0.001
-    return Run(time_s, speed, vibration, float(time_s[over[0] - samples + 1]))
+    return float(time_s[over[0] - samples + 1])

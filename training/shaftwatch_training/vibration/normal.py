@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.ndimage import binary_dilation, binary_opening, label
 
 from shaftwatch.models.normal import Normal
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-MAD_TO_SIGMA = 1.4826
 RUNNING_SHARE = 0.1  # of the top speed
 MOST_ROWS = 40_000  # more rows than this no longer change a curve of a few dozen knots
 LEVEL_ROWS = 21  # the window that tells a change of level from noise
@@ -25,27 +25,54 @@ def find_running_speed(speed: Array) -> float:
     return RUNNING_SHARE * float(np.quantile(turning, 0.95))
 
 
-def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) -> tuple[Normal, Mask]:
-    """Fit to running rows in time order. Also returns which of them were healthy."""
+def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) -> Normal:
+    """Fit to running rows in time order."""
     offset = _offset(value, trip)
     level = np.log(np.maximum(value, 0) + offset)
     top_speed = running_speed / RUNNING_SHARE
     healthy = value <= trip
     for _ in range(2):  # the second pass leaves out the faults that the first one found
-        rows = np.flatnonzero(healthy)[:: -(-healthy.sum() // MOST_ROWS)]
+        rows = np.flatnonzero(healthy)
         seen = _seen_ranges(speed[rows], top_speed)
-        rows = rows[np.searchsorted(seen, speed[rows], "right") % 2 == 1]
+        rows = _thinned(rows[np.searchsorted(seen, speed[rows], "right") % 2 == 1], speed, top_speed)
         knots = _knots(speed[rows], top_speed)
         curve, noise = _separate(speed[rows], level[rows], knots)
-        excess = level - np.interp(speed, knots, curve)
-        typical, healthy = _typical_level(excess, trip_excess=np.log(trip + offset) - np.median(level[rows]))
+        excess = np.where(np.searchsorted(seen, speed, "right") % 2, level - np.interp(speed, knots, curve), np.nan)
+        typical, healthy = find_healthy(excess, np.log(trip + offset) - np.median(level[rows]), value > trip)
     spread = _spread(speed[rows], noise, knots)
-    return Normal(offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist()), healthy
+    usual_spread = float(np.median(np.interp(speed[rows], knots, spread)))
+    return Normal(offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist(), usual_spread)
 
 
-def smoothed(excess: Array) -> Array:
+def find_healthy(excess: Array, trip_excess: float, over_trip: Mask) -> tuple[float, Mask]:
+    """The usual level, and the rows that are no part of a fault.
+
+    Faults only add vibration, so the lower half of the levels shows how far a healthy machine wanders.
+    A fault reaches back, and on, to where the level was within that wander.
+    """
+    level = np.nan_to_num(smoothed(excess), nan=np.nanmedian(excess))
+    usual = level <= np.quantile(level, 0.8)  # its median is healthy while faults take under 60 % of the history
+    for _ in range(5):
+        typical = float(np.median(level[usual]))
+        wander = max(typical - float(np.quantile(level[usual], 0.16)), LEAST_SPREAD)
+        usual = level <= typical + max(4 * wander, 0.25 * trip_excess)
+    tripped = binary_dilation(binary_opening(over_trip, np.ones(2)), iterations=3)
+    stretches, _ = label((level > typical + wander) | tripped)
+    healthy = ~np.isin(stretches, stretches[~usual | tripped]) & ~over_trip
+    return typical, healthy if healthy.sum() >= 0.2 * len(healthy) else usual
+
+
+def smoothed(excess: Array, rows: int = LEVEL_ROWS) -> Array:
     """A centred median, for describing history. Nothing that is deployed or scored may use it."""
-    return pd.Series(excess).rolling(LEVEL_ROWS, center=True, min_periods=1).median().to_numpy()
+    return pd.Series(excess).rolling(rows, center=True, min_periods=1).median().to_numpy()
+
+
+def _thinned(rows: NDArray[np.intp], speed: Array, top_speed: float) -> NDArray[np.intp]:
+    """At most about MOST_ROWS. Common speeds give up rows, so that the few from starts and stops stay."""
+    if len(rows) <= MOST_ROWS:
+        return rows
+    _, band, counts = np.unique(np.round(100 * speed[rows] / top_speed), return_inverse=True, return_counts=True)
+    return rows[np.random.default_rng(0).random(len(rows)) < MOST_ROWS / len(counts) / counts[band]]
 
 
 def _offset(value: Array, trip: float) -> float:
@@ -108,20 +135,6 @@ def _separate(speed: Array, level: Array, knots: Array) -> tuple[Array, Array]:
         scale = max(float(np.mean(np.abs(noise))), LEAST_SPREAD)
         weights = 1 / np.maximum(1, np.abs(noise) / (1.5 * scale))
     return fitted[: len(knots)], noise
-
-
-def _typical_level(excess: Array, trip_excess: float) -> tuple[float, Mask]:
-    """The usual level, and the rows that are not part of a fault.
-
-    Faults only add vibration, so the lower half of the levels shows how far a healthy machine wanders.
-    """
-    level = smoothed(excess)
-    healthy = level <= np.quantile(level, 0.8)  # its median is healthy while faults take under 60 % of the history
-    for _ in range(5):
-        typical = float(np.median(level[healthy]))
-        wander = typical - float(np.quantile(level[healthy], 0.16))
-        healthy = level <= typical + max(4 * wander, 0.25 * trip_excess, LEAST_SPREAD)
-    return typical, healthy
 
 
 def _spread(speed: Array, noise: Array, knots: Array) -> Array:

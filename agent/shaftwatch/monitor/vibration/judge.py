@@ -1,0 +1,164 @@
+"""Follows one channel with its model, and says how it stands."""
+
+import math
+
+import numpy as np
+from msgspec.structs import replace
+
+from shaftwatch.durations import format_duration
+from shaftwatch.models.artmap import Vote
+from shaftwatch.models.normal import Normal
+from shaftwatch.models.vibration import VibrationModel
+from shaftwatch.monitor.assessment import Assessment, Forecast, State
+from shaftwatch.monitor.steps import Stepper
+from shaftwatch.monitor.vibration import condition, risk
+from shaftwatch.monitor.vibration.departure import Departure
+from shaftwatch.monitor.vibration.forecast import Forecaster
+from shaftwatch.monitor.vibration.scaling import ScalingCheck
+from shaftwatch.monitor.vibration.trend import Trend
+
+GLANCE_S = 20.0  # a model with longer steps also judges a reading this often
+RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
+
+
+class VibrationJudge:
+    """`trip` and all values are in the site's unit, of which `scale` make one of the model's.
+
+    `normal` replaces the commissioned one after a rebaseline.
+    """
+
+    def __init__(self, model: VibrationModel, trip: float, scale: float = 1.0, normal: Normal | None = None) -> None:
+        self._classifier, self._spec, self._scale, self._trip = model.classifier, model.spec, scale, trip / scale
+        self._normal = normal or model.spec.normal
+        self.assessment = Assessment(state="no_data")
+        self.steps = 0
+        self.needs_refit = not math.isclose(self._trip, self._spec.trip, rel_tol=0.005)
+        self.running_speed = self._normal.running_speed
+        self.running_vibration = 0.5 * self._normal.band(self._spec.typical_speed)[1] * scale
+        self._ahead_s = tuple(steps * self._spec.step_s for steps in self._spec.ahead)
+        self._stepper = Stepper(self._spec.step_s, self._spec.aggregate, self.running_speed)
+        self._scaling = ScalingCheck(self._normal)
+        self._trend = Trend(self._spec.horizon, self._spec.noise)
+        self._departure = Departure(self._spec.thresholds)
+        self._forecaster = Forecaster(model)
+        self._warning = risk.TripWarning(self._spec.horizon)
+        self._forecast: Forecast | None = None
+        self._vote: Vote | None = None
+        self._glanced_s = self._at_rest_s = -math.inf
+
+    def update(self, now_s: float, speed: float | None, value: float | None) -> Assessment:
+        value = None if value is None else value / self._scale
+        step = self._stepper.add(now_s, speed, value)
+        judged = False
+        if step:
+            self.steps += 1
+            if step.missed >= self._spec.horizon:
+                self._trend.restart()
+            if step.speed is not None and step.value is not None and self._knows(step.speed):
+                self._take_step(step.speed, step.value)
+                judged = True
+        if speed is not None and speed < self.running_speed:
+            self._pause("stopped")
+        elif speed is None or value is None:
+            self._pause("no_data")
+        elif not self._knows(speed):
+            self._pause("unseen_speed")
+        else:
+            if self._spec.step_s > GLANCE_S and now_s - self._glanced_s >= GLANCE_S:
+                self._glance(now_s, speed, value, between_steps=not judged)
+                judged = True
+            if judged and not self._scaling.passed:
+                self._scaling.add(speed, value)
+            if judged or self.assessment.state != "judging":
+                self._report(now_s, speed, value)
+        return self.assessment
+
+    def _knows(self, speed: float) -> bool:
+        return speed >= self.running_speed and self._normal.covers(speed)
+
+    def _pause(self, state: State) -> None:
+        if state == self.assessment.state:
+            return
+        if state == "stopped":
+            self._trend.restart()
+            self._warning = risk.TripWarning(self._spec.horizon)
+            self._forecast = self._vote = None
+        self.assessment = replace(
+            self.assessment,
+            state=state,
+            trip_likely=self.assessment.trip_likely and self._warning.on,
+            condition="unfamiliar" if state == "unseen_speed" else None,
+            normal=None,
+            forecast=None,
+        )
+
+    def _take_step(self, speed: float, value: float) -> None:
+        normal, trend = self._normal, self._trend
+        centre = normal.at(speed)[0]
+        trend.add(normal.to_log(value) - centre, centre)
+        self._departure.step(normal.evidence(speed, value))
+        said = self._forecaster.step(trend)
+        median, low, high = np.maximum((np.exp(said) - normal.offset) * self._scale, 0.0).tolist()
+        outlook, recognised = self._weigh(speed, trend.coming_centre(self._spec.speed_memory), trend.level)
+        probability = outlook.probability
+        trip_share = normal.from_log(centre + self._departure.windows.long) / self._trip
+        self._warning.update(probability, self._departure.changed, recognised, trip_share)
+        self._forecast = Forecast(self._ahead_s, median, low, high, probability, outlook.time_to_trip(self._ahead_s[-1]))
+
+    def _glance(self, now_s: float, speed: float, value: float, between_steps: bool) -> None:
+        """A sudden rise must not wait hours for the next step."""
+        self._glanced_s = now_s
+        level = self._departure.glance(self._normal.evidence(speed, value))
+        if between_steps and self._departure.sudden:
+            outlook, _ = self._weigh(speed, self._normal.at(speed)[0], level)
+            if outlook.probability >= risk.WARN_AT:
+                self._warning.update(outlook.probability, changed=True, recognised=False, trip_share=1.0)
+            if self._forecast:
+                soon = outlook.time_to_trip(self._ahead_s[-1])
+                self._forecast = replace(self._forecast, trip_probability=outlook.probability, time_to_trip_s=soon)
+
+    def _weigh(self, speed: float, centre: float, level: float) -> tuple[risk.Outlook, bool]:
+        """The outlook from this level, and whether ARTMAP recognises it as a fault."""
+        faulty_share, past = 0.0, self._trend.past
+        if not self.needs_refit:
+            features = condition.describe(self._normal, self._trip, speed, centre, level, past)
+            self._vote = self._classifier.classify(features)
+            faulty_share = self._vote.shares.get(condition.FAULTY, 0.0)
+        gap = self._normal.to_log(self._trip) - centre - level
+        # Within its normal wander, a channel's rises lead nowhere.
+        rise, excess = (level - past, level) if self._departure.changed else (0.0, 0.0)
+        return risk.outlook(gap, rise, excess, self._trend.scale, faulty_share), faulty_share >= RECOGNISED_SHARE
+
+    def _report(self, now_s: float, speed: float, value: float) -> None:
+        if self._departure.at_rest or self._at_rest_s == -math.inf:
+            self._at_rest_s = now_s
+        trusted = self._scaling.passed
+        low, middle, high = self._normal.band(speed)
+        self.assessment = Assessment(
+            state="judging",
+            changed=trusted and self._departure.changed,
+            trip_likely=trusted and self._warning.on,
+            mismatch=self._scaling.ratio is not None,
+            why=self._why(now_s, value, middle),
+            condition=self._vote.label if self._vote else None,
+            normal=(low * self._scale, middle * self._scale, high * self._scale),
+            forecast=self._forecast,
+        )
+
+    def _why(self, now_s: float, value: float, usual: float) -> str:
+        if self._scaling.ratio is not None:
+            return f"The first readings are {self._scaling.ratio:.2g} times the model's normal for their speed."
+        if not (self._departure.changed or self._warning.on):
+            return ""
+        reasons = []
+        if self._departure.changed:
+            since = format_duration(now_s - self._at_rest_s)
+            distance = f"{value / usual - 1:+.0%} from" if usual else "above"
+            evidence = self._departure.evidence
+            reasons.append(f"It is {distance} its normal for this speed, after {evidence} that began {since} ago.")
+        if self._warning.on and self._forecast:
+            horizon = format_duration(self._ahead_s[-1])
+            reasons.append(f"The chance of a trip within {horizon} is {self._forecast.trip_probability:.0%}.")
+        if self._warning.on and self._vote and self._vote.label == condition.FAULTY:
+            reasons.append("ARTMAP matches it to states that ended in a trip.")
+        return " ".join(reasons).replace("%", " %")

@@ -1,0 +1,57 @@
+"""The chance of a trip, and when that becomes the shutdown warning.
+
+A fault may level off or run away, so the further rise over a horizon has a heavy-tailed (log-logistic)
+distribution. Its median, the pace, grows with the recent rise and with how far the channel already is from normal.
+"""
+
+from typing import NamedTuple
+
+from shaftwatch.monitor.vibration.departure import Latch
+
+PER_RISE, PER_EXCESS, PER_NOISE = 0.8, 0.07, 0.15
+TAIL = 2.5
+ARTMAP_LIFT = 0.3  # a unanimous "faulty" makes the pace this much greater
+WARN_AT, SURE_AT, CALM_BELOW = 0.1, 0.5, 0.02
+SIGHT = 10  # horizons: a trip further off than this is not in sight
+RECEDED_SHARE, HELD_SHARE = 0.5, 2 / 3  # of the trip limit
+LONG_CALM = 6  # horizons
+
+
+class Outlook(NamedTuple):
+    gap: float  # from the level to the trip limit, in log
+    pace: float
+
+    @property
+    def probability(self) -> float:
+        """Of a trip within the horizon."""
+        return float(1 / (1 + (max(self.gap, 0.0) / self.pace) ** TAIL))
+
+    def time_to_trip(self, horizon_s: float) -> tuple[float | None, float | None, float | None]:
+        """When a trip will have come with a chance of 10, 50 and 90 %, if the pace holds."""
+        likeliest, spread = max(self.gap, 0.0) / self.pace, 9 ** (1 / TAIL)
+        soonest, middle, latest = (
+            horizons * horizon_s if horizons <= SIGHT else None
+            for horizons in (likeliest / spread, likeliest, likeliest * spread)
+        )
+        return soonest, middle, latest
+
+
+def outlook(gap: float, rise: float, excess: float, noise: float, faulty_share: float) -> Outlook:
+    pace = PER_RISE * max(rise, 0.0) + PER_EXCESS * max(excess, 0.0) + PER_NOISE * noise
+    return Outlook(gap, pace * (1 + ARTMAP_LIFT * faulty_share))
+
+
+class TripWarning:
+    """Faults often pause before they run away, so a warning outlasts the rise that caused it."""
+
+    def __init__(self, horizon: int) -> None:
+        self._until_receded, self._until_settled = Latch(horizon), Latch(LONG_CALM * horizon)
+        self.on = False
+
+    def update(self, probability: float, changed: bool, recognised: bool, trip_share: float) -> None:
+        """`recognised`: ARTMAP knows this as a state that ends in a trip."""
+        raised = probability >= SURE_AT or (changed and (probability >= WARN_AT or recognised))
+        calm = probability < CALM_BELOW
+        standing = self._until_receded.update(raised=raised, calm=calm and trip_share < RECEDED_SHARE)
+        unsettled = self._until_settled.update(raised=raised, calm=calm and trip_share < HELD_SHARE)
+        self.on = raised or (self.on and standing and unsettled and (changed or not calm))

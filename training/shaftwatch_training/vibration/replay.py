@@ -1,0 +1,115 @@
+"""Runs a history through the agent's own monitor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import pandas as pd
+
+from shaftwatch.config.machines import Machine, machine_for_replay
+from shaftwatch.errors import InputError
+from shaftwatch.events import Event
+from shaftwatch.models.model import Model
+from shaftwatch.models.vibration import VibrationModel
+from shaftwatch.monitor.assessment import Assessment
+from shaftwatch.monitor.machine import MachineMonitor
+from shaftwatch.monitor.pairing import make_judges, pair
+from shaftwatch.readings import SPEED, Quality, Reading
+from shaftwatch.units import conversion
+from shaftwatch_training.history import History
+from shaftwatch_training.vibration.normal import Array
+
+COLUMNS = [
+    *("time", "channel", "speed", "vibration", "level", "condition", "trip_probability"),
+    *("forecast_next", "forecast", "forecast_low", "forecast_high", "normal_low", "normal", "normal_high"),
+]
+_TEXT = ("channel", "level", "condition")
+_MISSING = Reading.bad(Quality.INVALID, "the history has no good value here")
+_PROGRESS_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Replay:
+    rows: pd.DataFrame  # one a step and channel, with COLUMNS; `time` is in Unix seconds
+    events: list[tuple[float, Event]]
+    machine: Machine  # its channels give the unit and the trip limit of the rows
+
+
+def replay(
+    model: Model, history: History, site: Machine | None = None, progress: Callable[[float], None] = lambda done: None
+) -> Replay:
+    """With a site's settings, its limits, delays, units and channel names apply. `progress` gets the share done."""
+    if not model.vibration:
+        raise InputError("The model has no vibration part. Fit one with `shaftwatch-train fit`.")
+    machine = site or _default_machine(model, history)
+    monitor, judges = MachineMonitor("replay", machine), make_judges(model, machine)
+    monitor.attach(judges)
+    signals = _signals(model, history, machine)
+    channels = [(name, monitor.channels[name], judge) for name, judge in judges.items()]
+    steps = dict.fromkeys(judges, 0)
+    rows: list[tuple[object, ...]] = []
+    events: list[tuple[float, Event]] = []
+    first_s, columns = float(history.time_s[0]), [values.tolist() for values in signals.values()]
+    for number, (time_s, *values) in enumerate(zip(history.time_s.tolist(), *columns, strict=True)):
+        row = dict(zip(signals, values, strict=True))
+        readings = {name: Reading(value) if value == value else _MISSING for name, value in row.items()}
+        events += [(time_s, event) for event in monitor.update(time_s - first_s, readings)]
+        for name, channel, judge in channels:
+            if judge.steps != steps[name]:
+                steps[name] = judge.steps
+                rows.append((time_s, name, row[SPEED], row[name], channel.level.value, *_numbers(judge.assessment)))
+        if number % _PROGRESS_ROWS == 0:
+            progress(number / len(history.time_s))
+    table = pd.DataFrame(rows, columns=COLUMNS).astype({name: float for name in COLUMNS if name not in _TEXT})
+    return Replay(table, events, machine)
+
+
+def _numbers(assessment: Assessment) -> tuple[object, ...]:
+    forecast, normal = assessment.forecast, assessment.normal or (None,) * 3
+    if forecast is None:
+        return assessment.condition, *(None,) * 5, *normal
+    at_horizon = forecast.median[-1], forecast.low[-1], forecast.high[-1]
+    return assessment.condition, forecast.trip_probability, forecast.median[0], *at_horizon, *normal
+
+
+def _columns(model: Model, history: History) -> dict[str, VibrationModel]:
+    """The model's parts, by the history's names for them."""
+    if len(model.vibration) == len(history.vibration) == 1:
+        return dict(zip(history.vibration, model.vibration.values(), strict=True))
+    found = {name.casefold(): name for name in history.vibration}
+    if missing := [name for name in model.vibration if name.casefold() not in found]:
+        raise InputError(
+            f"The model has the channel {missing[0]}, but the history has {', '.join(history.vibration)}. "
+            "Rename the column, or choose it with --vibration."
+        )
+    return {found[name.casefold()]: part for name, part in model.vibration.items()}
+
+
+def _default_machine(model: Model, history: History) -> Machine:
+    """In the history's own names and units, with the model's trip limits."""
+    parts = _columns(model, history)
+    units = {name: history.units.get(name) or part.spec.unit for name, part in parts.items()}
+    trips = {name: part.spec.trip * _factor(name, part.spec.unit, units[name]) for name, part in parts.items()}
+    names = dict(zip(parts, parts if len(parts) == 1 else model.vibration, strict=True))
+    return machine_for_replay(
+        {names[name]: trip for name, trip in trips.items()},
+        {SPEED: history.units.get(SPEED), **{names[name]: unit for name, unit in units.items()}},
+    )
+
+
+def _signals(model: Model, history: History, machine: Machine) -> dict[str, Array]:
+    """The history in the machine's names and units. A column that states no unit is in the model's."""
+    columns = {id(part): name for name, part in _columns(model, history).items()}
+    signals = {}
+    for name, part in pair(model, machine).items():
+        column, speed_unit = columns[id(part)], machine.speed.unit if machine.speed else None
+        signals[SPEED] = history.speed * _factor(SPEED, history.units.get(SPEED) or part.spec.speed_unit, speed_unit)
+        unit = history.units.get(column) or part.spec.unit
+        signals[name] = history.vibration[column] * _factor(column, unit, machine.vibration[name].unit)
+    return signals
+
+
+def _factor(name: str, source: str | None, target: str | None) -> float:
+    try:
+        return conversion(source, target)
+    except ValueError as error:
+        raise InputError(f"{name} cannot be turned from {source} into {target}: {error}. Check its unit.") from error
