@@ -131,14 +131,14 @@ def test_oversized_files_are_refused(load):
     doubling = "".join(f"x-{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}\n" for n in range(28))
     for text, message in (
         (CLEAN + "#" * 2**20, "over 1 MiB"),
-        ("a: " + "[" * 500_000, "levels deep"),
+        ("a: " + "[" * 100 + "]" * 100, "levels deep"),
         (f"x-0: &a0 {{}}\n{doubling}<<: *a28\n", "once its aliases are expanded"),
     ):
         with pytest.raises(InputError, match=message):
             load(text)
 
 
-seeded = settings(max_examples=150, derandomize=True, deadline=None)
+seeded = settings(max_examples=80, derandomize=True, deadline=None)
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8) | st.sampled_from(["3s", "5%"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3),

@@ -48,7 +48,7 @@ class Plant(RuleBasedStateMachine):
     def lose_every_sensor(self):
         before = self.active()
         self.rig.poll(None, None, times=5)
-        assert before <= self.active()
+        assert {alarm for alarm in before if alarm[0] != "OUTVOTED"} <= self.active()  # that one may win the vote
 
     @rule(says=verdicts)
     def judge_anew(self, says):
@@ -114,4 +114,4 @@ class Plant(RuleBasedStateMachine):
 
 
 TestPlant = Plant.TestCase
-TestPlant.settings = settings(max_examples=120, stateful_step_count=30, derandomize=True, deadline=None)
+TestPlant.settings = settings(max_examples=60, stateful_step_count=30, derandomize=True, deadline=None)

@@ -90,8 +90,8 @@ class _Reader:
             return origin(self._items(node, kind, key))
         if origin is dict:
             return {
-                self.convert(name, arguments[0], _join(key, text)): self.convert(item, arguments[1], _join(key, text))
-                for text, (name, item) in self._pairs(node, key).items()
+                parse_scalar(text, arguments[0]): self.convert(item, arguments[1], _join(key, text))
+                for text, item in self._pairs(node, key).items()
             }
         if isinstance(kind, type) and issubclass(kind, Section):
             return self._section(node, kind, key)
@@ -130,7 +130,7 @@ class _Reader:
 
     def _section(self, node: Node, kind: type[Section], key: str) -> Section:
         fields = _fields(kind)
-        written = {name: item for name, (_, item) in self._pairs(node, key).items() if not name.startswith("x-")}
+        written = {name: item for name, item in self._pairs(node, key).items() if not name.startswith("x-")}
         with _inside(key):
             given = self._expanded(written, kind)
         for name in given:
@@ -155,7 +155,7 @@ class _Reader:
             for name, value in kind.expand(dict(texts), self._folder).items()
         }
 
-    def _pairs(self, node: Node, key: str, depth: int = 0) -> dict[str, tuple[Node, Node]]:
+    def _pairs(self, node: Node, key: str, depth: int = 0) -> dict[str, Node]:
         """A mapping's own pairs, over those that it merges with `<<`. An earlier merge wins over a later one."""
         if node.tag == NULL_TAG:
             return {}
@@ -164,7 +164,7 @@ class _Reader:
         if depth > MOST_DEPTH:
             raise Refusal(key, "merges itself. Remove the `<<` that points back to it.")
         own: dict[str, tuple[Node, Node]] = {}
-        merged: dict[str, tuple[Node, Node]] = {}
+        merged: dict[str, Node] = {}
         for name, item in node.value:
             if not (isinstance(name, ScalarNode) and name.value.strip() and name.value.isprintable()):
                 line = _line(name)
@@ -180,7 +180,7 @@ class _Reader:
             else:
                 own[name.value] = (name, item)
         self._lines.update({_join(key, text): _line(name) for text, (name, _) in own.items()})
-        return merged | own
+        return merged | {text: item for text, (_, item) in own.items()}
 
     def _visit(self, key: str, name: str, node: Node) -> str:
         self._keys_read += 1

@@ -165,7 +165,7 @@ class MachineMonitor:
         rotor, was_stopped = self._rotor, self._rotor.stopped.active
         changed = rotor.take(now_s, reading, True if rotor.is_running(reading) else self._shaking())
         if self._trips.cause:
-            self._trips.follow(now_s, rotor.speed)
+            self._trips.follow(now_s, None if rotor.at_rest else rotor.speed)
             if rotor.stopped.active and not was_stopped:
                 events += self._trips.stop(now_s, rotor.stopped.since_s)
         if self._speed_limits:

@@ -51,6 +51,8 @@ class SpeedLimits:
 
     def _is_low(self, now_s: float, speed: float, low: float, stopped: bool) -> bool:
         settings = self._settings
+        if stopped:
+            self._low.force(False)
         self._ran = not stopped and (self._ran or speed >= low)
         self._low.delay_s = settings.delay if self._low.active else settings.low_delay
         edge = low * (1 + settings.hysteresis) if self._low.active else low
