@@ -30,7 +30,7 @@ class GasPathModel:
         self._zeros = np.array([zero_of(signal.unit) for signal in spec.signals])
         try:  # files that disagree must fail now, and not in the middle of a poll
             self.evidence = Evidence(spec)
-            self.answers({signal.name: 1.0 for signal in spec.signals})
+            self.answers(self.examples()[-1])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise ModelError(f"{name} does not fit its JSON: {error}. Copy the model again, or refit it.") from error
 
@@ -46,12 +46,17 @@ class GasPathModel:
         deviations = np.clip(readings / np.maximum(expected, 1e-30) - 1, -WILDEST, WILDEST)
         return Comparison(deviations, signatures, np.where((expected > 0).all(axis=1), reach, np.inf))
 
+    def examples(self) -> list[dict[str, float]]:
+        """Inputs for test vectors: the healthy engine, then each sensor reading high."""
+        healthy = {signal.name: value for signal, value in zip(self.spec.signals, self.spec.typical, strict=True)}
+        return [healthy, *(healthy | {sensor.name: 1.03 * healthy[sensor.name]} for sensor in self.spec.sensors)]
+
     def answers(self, values: Mapping[str, float]) -> list[float]:
-        """One sample through the graph and the evidence, for a test vector: the departure, then the deviations."""
+        """One sample through the graph and the evidence: its departure, deviations and each cause's severity."""
         found = self.compare(np.array([[values[signal.name] for signal in self.spec.signals]]))
-        pools = pool(found.deviations, np.clip(found.signatures, -1e3, 1e3), 1)
-        self.evidence.explain(pools)
-        return [self.evidence.departure(pools).item(), *found.deviations[0].tolist()]
+        pools = pool(found.deviations, found.signatures, 1)
+        severities = self.evidence.explain(pools).severity[0]
+        return [self.evidence.departure(pools).item(), *found.deviations[0].tolist(), *severities.tolist()]
 
 
 def load_gaspath(folder: Path, part: Part, mode: Mode = "steady") -> GasPathModel | None:

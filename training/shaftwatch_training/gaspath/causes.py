@@ -18,6 +18,7 @@ from shaftwatch_training.gaspath.signals import sizes
 
 TYPICAL_SEVERITY = LARGEST_SEVERITY / 2  # the signatures are secants to here
 MODEL_ERROR = 0.06  # of each influence coefficient; this model's and pyCycle's differ by about as much
+SIZE_ERROR = 0.04  # and of a whole signature's size, which widens only the range of a severity
 LABELLED_ERROR = 0.03
 FEWEST_RECORDS = 20
 SIMULATED_TRANSIENTS, SIMULATED_MOMENTS = 8, 30
@@ -157,7 +158,8 @@ def _bias(signal: Signal, scatter: Array, largest: float = LARGEST_SEVERITY) -> 
 
 
 def _relative_scatter(responses: Array, error: float) -> Array:
-    return np.diag(error**2 * np.mean(responses**2, axis=0))
+    mean = responses.mean(axis=0)
+    return np.asarray(np.diag(error**2 * np.mean(responses**2, axis=0)) + SIZE_ERROR**2 * np.outer(mean, mean))
 
 
 def _names(signals: list[Signal]) -> list[str]:

@@ -22,7 +22,7 @@ from shaftwatch_training.gaspath.noise import assumed_noise
 from shaftwatch_training.gaspath.options import FitOptions
 from shaftwatch_training.gaspath.records import Records, collect, lags_for, plan_sampling
 from shaftwatch_training.gaspath.samples import read_tables
-from shaftwatch_training.gaspath.signals import choose_signals
+from shaftwatch_training.gaspath.signals import choose_signals, zeros
 from shaftwatch_training.history import ReadOptions, Sources
 
 MOST_CHECKED = 20_000  # of the healthy samples, for the false-alarm rate
@@ -48,7 +48,7 @@ def fit(sources: Sources, options: FitOptions, read_options: ReadOptions | None 
     """`sources` is a DataFrame or some paths. With none, the engine model alone is used."""
     _check(options, has_history=len(sources) > 0)
     random = np.random.default_rng(options.seed)
-    engine = load_engine(Path(options.engine)) if options.engine else None
+    engine = load_engine(options.engine) if options.engine else None
     tables = read_tables(sources, read_options, apart=options.transients) if len(sources) else []
     conditions, sensors = choose_signals(tables[0] if tables else None, options, engine)
     sampling = plan_sampling(tables, conditions[0], options, engine)
@@ -80,6 +80,7 @@ def fit(sources: Sources, options: FitOptions, read_options: ReadOptions | None 
         false_alarm_rate=options.false_alarm_percent / 100,
         causes=[signature.cause for signature in signatures],
         pairs=pairs,
+        typical=_typical(health, conditions, sensors),
     )
     coefficients = np.stack([signature.coefficients for signature in signatures], axis=1)
     spec, false_alarms = _calibrated(spec, health, coefficients, random)
@@ -131,6 +132,12 @@ def _signatures(
             raise InputError(f"The label {' + '.join(pair)!r} must join two of {', '.join(names)}. Rename it.")
     places = [sorted(map(names.index, pair)) for pair in [*together, *(causes.MODULE_PAIRS if engine else [])]]
     return list(by_name.values()), sorted({(pair[0], pair[-1]) for pair in places})
+
+
+def _typical(health: Health, conditions: list[Signal], sensors: list[Signal]) -> list[float]:
+    point = health.baseline.points[:1]
+    values = np.append(point[0, : len(conditions)], health.baseline.expect(point)) - zeros([*conditions, *sensors])
+    return list(values.tolist())
 
 
 def _learn(label: str, records: Records, health: Health) -> Signature:

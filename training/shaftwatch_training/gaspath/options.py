@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from shaftwatch_training.gaspath.engine.sheet import DataSheet
 
 Baseline = Literal["quadratic", "model"]
 
@@ -11,7 +14,7 @@ Baseline = Literal["quadratic", "model"]
 class FitOptions:
     """A signal is written COLUMN or NAME=COLUMN, and a unit NAME=UNIT."""
 
-    engine: Path | None = None
+    engine: "Path | str | DataSheet | None" = None
     load: str | None = None
     conditions: tuple[str, ...] = ()
     sensors: tuple[str, ...] = ()

@@ -9,7 +9,7 @@ from shaftwatch.errors import InputError
 from shaftwatch.models.gaspath_format import Signal
 from shaftwatch.models.gaspath_units import UNITS, Unit, conversion, find_unit, zero_of
 from shaftwatch_training.gaspath.engine.gas import Array
-from shaftwatch_training.gaspath.engine.matching import LOADS, OUTPUTS, SURROUNDINGS, Engine
+from shaftwatch_training.gaspath.engine.matching import LOADS, OUTPUTS, SURROUNDINGS, Engine, Values
 from shaftwatch_training.gaspath.options import FitOptions
 from shaftwatch_training.gaspath.patterns import STEADY_SENSORS
 from shaftwatch_training.history import Table
@@ -82,6 +82,11 @@ def zeros(signals: Sequence[Signal]) -> Array:
 def sizes(signals: Sequence[Signal]) -> Array:
     """What turns each signal, counted from true zero, into the engine model's unit."""
     return np.array([_unit(signal).size for signal in signals])
+
+
+def in_usual_units(values: Values, names: Sequence[str]) -> Array:
+    """The engine model's results, with a column for each name."""
+    return np.column_stack([values[name] / UNITS[USUAL_UNITS[name]].size for name in names])
 
 
 def _unit(signal: Signal) -> Unit:

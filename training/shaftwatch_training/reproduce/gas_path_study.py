@@ -27,6 +27,7 @@ from shaftwatch_training.gaspath.perceptron import train_perceptron
 from shaftwatch_training.gaspath.pycycle import foreign_source
 from shaftwatch_training.gaspath.recognisers import Recogniser, bayes, train_all
 from shaftwatch_training.gaspath.scoring import Classes, Labels, diagnosis_matrix, error_probabilities
+from shaftwatch_training.reproduce.gas_path_deployed import PLANT_CORRELATION, score_deployed
 
 Matrices = dict[str, Array]  # a diagnosis matrix for each recogniser
 Random = np.random.Generator
@@ -64,6 +65,10 @@ def run_study(count: int, repeats: int, seed: int, progress: Callable[[str], Non
     cases = [asdict(ramp) | _mean_errors([trial]) for ramp, trial in zip(RAMPS[1:], trials[repeats:], strict=True)]
     more = _mean_errors(run("Pooled samples, and another model as the truth", pooled_trial, [()] * repeats))
     results["pooled_10"] = {name: more.pop(name) for name in ("white", "persistent", "foreign")}
+    progress("The diagnosis that a plant runs")
+    own = steady_source(engine)
+    truths = {"white": (own, 0.0), "persistent": (own, PLANT_CORRELATION), "foreign": (foreign_source(engine), 0.0)}
+    results["deployed"] = {name: score_deployed(engine, *truth, count // 2, random) for name, truth in truths.items()}
     return results | {"checks": more, "modes": modes, "transient_cases": cases, "detail": detail}
 
 

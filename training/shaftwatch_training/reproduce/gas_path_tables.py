@@ -50,6 +50,7 @@ def describe(results: Results) -> str:
         _modes(results),
         _transients(results),
         _beyond(results),
+        _deployed(results),
         MISMATCHES,
     ]
     return "\n\n".join(sections)
@@ -138,3 +139,10 @@ def _beyond(results: Results) -> str:
     return table(
         "Beyond the paper: Bayes on single classes", ["", "error"], [_row(name, [error]) for name, error in rows]
     )
+
+
+def _deployed(results: Results) -> str:
+    scores = results["deployed"]
+    rows = [_row(name.replace("_", " "), (each[name] for each in scores.values())) for name in scores["white"]]
+    title = "The diagnosis that a plant runs: 10 samples, a test for health, sensor faults, look-alikes named together"
+    return table(title, ["", "white noise", "persistent noise", "pyCycle as the truth"], rows)

@@ -171,12 +171,12 @@ class Engine:
         return np.stack(mismatches), values
 
 
-def load_engine(path: Path) -> Engine:
-    sheet = load_yaml(path, DataSheet)
+def load_engine(source: Path | str | DataSheet) -> Engine:
+    sheet = source if isinstance(source, DataSheet) else load_yaml(Path(source), DataSheet)
     try:
         return Engine(sheet)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(f"{source}: {error}") from error
 
 
 def _gas_energy(ambient: Ambient) -> Array:

@@ -3,21 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from shaftwatch.models.gaspath_units import UNITS
 from shaftwatch_training.gaspath.engine.cycle import FAULTS
 from shaftwatch_training.gaspath.engine.matching import OUTPUTS, load_engine
 from shaftwatch_training.gaspath.patterns import MODES
-from shaftwatch_training.gaspath.signals import USUAL_UNITS
+from shaftwatch_training.gaspath.signals import USUAL_UNITS, in_usual_units
 from shaftwatch_training.gaspath.text import table
 
 
 def summarise_engine(path: Path, held: str) -> dict[str, Any]:
     engine, sensors = load_engine(path), [name for name in OUTPUTS if name != held]
     line = engine.steady({"speed": MODES * engine.rated["speed"]})
-    points = [
-        {name: float(line[name][mode] / UNITS[USUAL_UNITS[name]].size) for name in OUTPUTS}
-        for mode in range(len(MODES))
-    ]
+    points = [dict(zip(OUTPUTS, row, strict=True)) for row in in_usual_units(line, OUTPUTS).tolist()]
     influence = engine.influence({held: engine.rated[held]}, sensors)[0].T.tolist()
     return {
         "units": {name: USUAL_UNITS[name] for name in OUTPUTS},
