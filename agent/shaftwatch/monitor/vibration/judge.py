@@ -153,12 +153,10 @@ class VibrationJudge:
         reasons = []
         if self._departure.changed:
             since = format_duration(now_s - self._at_rest_s)
-            distance = f"{value / usual - 1:+.0%} from" if usual else "above"
+            share = value / usual - 1 if usual else math.inf
+            distance = f"{100 * share:.0f} % above" if 0 < share < math.inf else "away from"
             evidence = self._departure.evidence
             reasons.append(f"It is {distance} its normal for this speed, after {evidence} that began {since} ago.")
-        if self._warning.on and self._forecast:
-            horizon = format_duration(self._ahead_s[-1])
-            reasons.append(f"The chance of a trip within {horizon} is {self._forecast.trip_probability:.0%}.")
         if self._warning.on and self._vote and self._vote.label == condition.FAULTY:
             reasons.append("ARTMAP matches it to states that ended in a trip.")
-        return " ".join(reasons).replace("%", " %")
+        return " ".join(reasons)
