@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from shaftwatch.cli import config_option, echo_json, json_option
-from shaftwatch.commands._moments import since_option, until_option
+from shaftwatch.commands._moments import since_option, stamps_of, until_option
 from shaftwatch.levels import RANK, Level
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def command(
 
     It works while the agent is down. A question mark follows a time from a doubtful clock.
     """
-    from shaftwatch.config.site import load_config
+    from shaftwatch.config.state import load_state_dir
     from shaftwatch.events import as_json as for_programs
     from shaftwatch.service.logs import dated_line
 
@@ -58,7 +58,7 @@ def command(
         )
 
     found = False
-    for event in _events(load_config(config_path).state_dir, matches, (since_s, until_s), last, follow):
+    for event in _events(load_state_dir(config_path), matches, (since_s, until_s), last, follow):
         found = True
         if as_json:
             echo_json(for_programs(event))
@@ -77,7 +77,6 @@ def _events(
 ) -> "Iterator[Event]":
     from itertools import islice
 
-    from shaftwatch.commands._moments import stamps_of
     from shaftwatch.journal import store
     from shaftwatch.journal.database import reading
 

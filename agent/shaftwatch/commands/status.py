@@ -9,15 +9,26 @@ from shaftwatch.cli import config_option, echo_json, json_option
 @config_option
 @json_option
 def command(config_path: Path, as_json: bool) -> None:
-    """Show how each machine stands."""
-    from shaftwatch.config.site import load_config
-    from shaftwatch.service.client import ask
+    """Show how each machine stands.
 
-    status = ask(load_config(config_path).state_dir, "status")
+    The exit status is 1 if the agent is not running.
+    """
+    from shaftwatch.config.state import load_state_dir
+    from shaftwatch.service.client import AgentDown, ask
+
+    try:
+        status = ask(load_state_dir(config_path), "status")
+    except AgentDown as error:
+        if as_json:
+            echo_json({"running": False, "error": str(error)})
+        raise
     if as_json:
-        echo_json(status)
+        echo_json({"running": True, **status})
         return
-    for name, machine in status["machines"].items():
-        click.echo(f"{name}: {machine['level']}")
-        for key, channel in machine["channels"].items():
-            click.echo(f"  {key}: {channel['value']} ({channel['quality']}), {channel['level']}")
+
+    import msgspec
+
+    from shaftwatch.service.status_text import describe_agent
+    from shaftwatch.snapshot import AgentStatus
+
+    click.echo(describe_agent(msgspec.convert(status, AgentStatus)))

@@ -9,11 +9,12 @@ from shaftwatch.config.log import LogSettings
 from shaftwatch.config.machines import Machine
 from shaftwatch.config.outputs import Outputs
 from shaftwatch.config.publish import Publish
+from shaftwatch.config.state import DEFAULT_STATE_DIR
 from shaftwatch.config.updates import Updates
 
 
 class Config(Section, frozen=True, kw_only=True):
-    state_dir: Path = Path("/var/lib/shaftwatch")
+    state_dir: Path = DEFAULT_STATE_DIR
     poll_interval: Duration = Duration(1.0)
     buses: dict[str, Bus]
     machines: dict[str, Machine]

@@ -1,5 +1,6 @@
 """Reads a machine's history back, dated by the timeline and in the units that are configured today."""
 
+import functools
 import math
 import sqlite3
 from array import array
@@ -12,6 +13,7 @@ import msgspec
 from shaftwatch.config.machines import Machine
 from shaftwatch.journal.chunks import STATISTICS, Chunk, Tier, select_chunks
 from shaftwatch.journal.timeline import Timeline
+from shaftwatch.units import conversion
 
 Statistic = Literal["last", "mean", "max", "count"]
 
@@ -70,6 +72,11 @@ class HistoryReader:
             yield from self._rows_of(chunk, from_s)
             from_s = max(from_s, chunk.stamps_s[-1])  # a growing chunk is met twice
 
+    def finest_tier(self, from_s: float) -> Tier:
+        """The recent rows, if they reach back as far as the long-term ones do after `from_s`."""
+        fine, coarse = (next(self.rows(tier, from_s), None) for tier in ("recent", "history"))
+        return "recent" if fine and (coarse is None or fine.stamp_s <= coarse.stamp_s) else "history"
+
     def recent(self, span_s: float, fine: bool) -> list[Row]:
         """The finest rows that there are, or else the long-term ones and then the seconds since the last of them."""
         from_s = self._timeline.stamp_at(self.now_s - span_s)
@@ -116,6 +123,10 @@ class HistoryReader:
                 yield Row(stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s, own, layout, signals)
 
 
+@functools.cache
 def _factor(stored: str | None, wanted: str | None) -> float:
     """NaN, which blanks the value, where no exact conversion exists."""
-    return 1.0 if stored == wanted or None in (stored, wanted) else math.nan
+    try:
+        return conversion(stored, wanted)
+    except ValueError:
+        return math.nan

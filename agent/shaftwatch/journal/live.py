@@ -36,6 +36,7 @@ class Journal:
         self.timeline = Timeline(clock, None)
         self._reader = ThreadPoolExecutor(1, "journal-reader")  # its own, so that a hung disk ties up no other
         self._recorders: dict[str, Recorder] = {}
+        self._eventful: dict[str, float] = {}  # machines whose polls are yet to be captured, and when
         self.configure(config)
 
     async def open(self) -> None:
@@ -43,6 +44,7 @@ class Journal:
         self.timeline = Timeline(self._clock, self.load(timeline.KEY, timeline.Saved))
 
     def configure(self, config: Config) -> None:
+        self._capture()
         self._config, old = config, self._recorders
         self._recorders = {}
         for name, machine in config.machines.items():
@@ -52,6 +54,7 @@ class Journal:
         self._finish(old)
 
     def close(self) -> None:
+        self._capture()
         self._finish(self._recorders)
         self.writer.close()
         self._reader.shutdown(wait=False, cancel_futures=True)
@@ -75,14 +78,14 @@ class Journal:
         stamp_s = self.stamp_s()
         self.writer.add_event(stamp_s, event)
         self._save_timeline()
-        if event.machine in self._recorders and RANK[event.level] > RANK[Level.NORMAL]:
-            self._recorders[event.machine].capture(stamp_s)
-            self._store({event.machine: self._recorders[event.machine]})  # a trip may take the power with it
+        if event.machine and RANK[event.level] > RANK[Level.NORMAL]:
+            self._eventful[event.machine] = stamp_s
 
     def add_readings(self, now_s: float, machine: str, readings: Mapping[str, Reading]) -> None:
         self._recorders[machine].add(self.timeline.stamp_s(now_s), readings)
 
     def flush(self) -> None:
+        self._capture()
         self._store(self._recorders)
 
     async def stored(self) -> bool:
@@ -118,6 +121,7 @@ class Journal:
         loop, flushed_s = asyncio.get_running_loop(), -1e9
         while True:
             self._follow_clock()
+            self._capture()
             if loop.time() - flushed_s >= self._config.journal.flush_interval:
                 flushed_s = loop.time()
                 self.flush()
@@ -147,6 +151,14 @@ class Journal:
         if self.timeline.doubts_clock():
             fact = f"The clock reads {iso_time(self._clock.wall_s(), 'seconds')}, which is hard to believe."
         self._fault(codes.CLOCK_DOUBTFUL, fact and f"{fact} Times are marked as doubtful.")
+
+    def _capture(self) -> None:
+        """Apart from the event, so as not to delay it, but ahead of the next batch: a trip may take the power with it."""
+        eventful, self._eventful = self._eventful, {}
+        if recorders := {name: self._recorders[name] for name in eventful if name in self._recorders}:
+            for name, recorder in recorders.items():
+                recorder.capture(eventful[name])
+            self._store(recorders)
 
     def _finish(self, recorders: dict[str, Recorder]) -> None:
         for recorder in recorders.values():

@@ -10,6 +10,7 @@ from shaftwatch.journal.chunks import RECENT_PERIOD_S, Chunk, Tier
 from shaftwatch.readings import Reading
 
 _CHUNK_ROWS = 60
+_CAPTURE_LAG_S = 1.0  # the longest wait between an event and the call to capture it
 
 
 class Series:
@@ -132,5 +133,5 @@ class Recorder:
             self._capture.add(stamp_s, self._last)
             return
         self._polls.append((stamp_s, array("f", self._last)))
-        while self._polls[0][0] < stamp_s - self._before_s:
+        while self._polls[0][0] < stamp_s - self._before_s - _CAPTURE_LAG_S:
             self._polls.popleft()

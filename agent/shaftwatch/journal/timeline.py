@@ -71,6 +71,11 @@ class Timeline:
                 return min(time_s - span.offset_s, following.start_s)
         return time_s - self.spans[-1].offset_s
 
+    def doubts(self, first_s: float, last_s: float) -> bool:
+        """Whether any time between two stamps is only an estimate."""
+        later = [span for span in self.spans if first_s < span.start_s <= last_s]
+        return any(span.doubtful for span in [self.span_at(first_s), *later])
+
     def dated(self, event: Event) -> Event:
         return replace(event, time=self._clock.wall_s(), doubtful_time=self.doubts_clock())
 

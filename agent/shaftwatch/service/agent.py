@@ -17,16 +17,14 @@ from shaftwatch.journal import timeline
 from shaftwatch.service import codes
 from shaftwatch.service.hub import Hub, describe
 from shaftwatch.service.lock import try_lock
+from shaftwatch.service.lifecycle import journal_open, sole_agent
 from shaftwatch.service.notify import notify
+from shaftwatch.service.supervisor import supervise
 
 # Modules of this package. The early ones hear the first poll; the late ones, with their libraries, load beside it.
 EARLY_FEATURES = ["operators", "outputs", "watchdog"]
-LATE_FEATURES = ["bus_access", "models", "publish"]
+LATE_FEATURES = ["bus_access", "models", "publish", "trends"]
 OPTIONAL_FEATURES = {"outputs", "publish"}  # imported only when their section is configured
-
-RETRY_S, LONGEST_RETRY_S = 1.0, 60.0
-RECOVERED_S = 10.0  # a restarted feature that has run this long counts as working
-_RUNNING = "running"  # the journal's note that an agent has started and not stopped
 
 
 async def run_agent(hub: Hub) -> None:
@@ -46,7 +44,7 @@ class Agent:
 
     async def run(self) -> None:
         hub = self._hub
-        async with _state_folder(hub.config.state_dir), _journal(hub):
+        async with sole_agent(hub.config.state_dir), journal_open(hub):
             try:
                 self._start("journal", hub.journal.keep)
                 self._start("control", partial(_run_feature, "control", hub))
@@ -69,8 +67,8 @@ class Agent:
         for name in self._wanted(EARLY_FEATURES):
             self._start(name, partial(_run_feature, name, self._hub))
         await asyncio.sleep(0)  # each runs up to its first await
-        for event in restored:
-            self._hub.emit(event)
+        for machine, events in restored.items():
+            self._hub.announce(machine, events)
         for name, poller in self._hub.pollers.items():
             if f"bus {name}" not in self._tasks:
                 self._start(f"bus {name}", poller.run)
@@ -112,7 +110,7 @@ class Agent:
                 if config.state_dir != self._hub.config.state_dir:
                     raise InputError(f"{path}: state_dir cannot change in a reload. Change it back, or restart.")
             except Exception as error:
-                self._hub.faults.pop(f"{codes.CONFIG_REFUSED.name} ", None)  # each refusal is news
+                self._hub.faults.pop((codes.CONFIG_REFUSED, ""), None)  # each refusal is news
                 fact = f"Configuration {self._hub.config_hash} stays in force. {describe(error)}"
                 self._hub.set_fault(codes.CONFIG_REFUSED, fact)
             else:
@@ -122,10 +120,9 @@ class Agent:
     def _forget_faults(self) -> None:
         """Those of the parts that were stopped. A part that still fails raises its fault again."""
         hub = self._hub
-        for code in (codes.FEATURE_FAILED, codes.POLLING_STALLED, codes.MONITOR_FAILED):
-            for name, _, subject in (key.partition(" ") for key in list(hub.faults)):
-                if name == code.name and subject not in self._tasks:
-                    hub.set_fault(code, None, subject)
+        for code, subject in list(hub.faults):
+            if code in (codes.FEATURE_FAILED, codes.POLLING_STALLED, codes.MONITOR_FAILED) and subject not in self._tasks:
+                hub.set_fault(code, None, subject)
 
     def _wanted(self, features: list[str]) -> list[str]:
         features = [name for name in features if Path(__file__).with_name(f"{name}.py").exists()]
@@ -134,7 +131,7 @@ class Agent:
         ]
 
     def _start(self, name: str, work: Callable[[], Awaitable[None]]) -> None:
-        self._tasks[name] = asyncio.create_task(_supervise(self._hub, name, work), name=name)
+        self._tasks[name] = asyncio.create_task(supervise(self._hub, name, work), name=name)
 
     async def _stop(self, names: Iterable[str], patience_s: float) -> None:
         if tasks := [self._tasks.pop(name) for name in names if name in self._tasks]:
@@ -147,74 +144,3 @@ async def _run_feature(name: str, hub: Hub) -> None:
     await importlib.import_module(f"shaftwatch.service.{name}").run(hub)
 
 
-async def _supervise(hub: Hub, name: str, work: Callable[[], Awaitable[None]]) -> None:
-    """Run `work` again after each failure, so that no part takes another down."""
-    pause_s, task = RETRY_S, asyncio.current_task()
-    recovered = partial(hub.set_fault, codes.FEATURE_FAILED, None, name)
-    while True:
-        recovery = asyncio.get_running_loop().call_later(RECOVERED_S, recovered)
-        try:
-            await work()
-            return recovered()
-        except Exception as error:
-            hub.set_fault(
-                codes.FEATURE_FAILED, f"The agent's part '{name}' failed and is retried. {describe(error)}", name
-            )
-            if task and task.cancelling():
-                return None
-        finally:
-            recovery.cancel()
-        await asyncio.sleep(pause_s)
-        pause_s = min(2 * pause_s, LONGEST_RETRY_S)
-
-
-@asynccontextmanager
-async def _state_folder(state_dir: Path) -> AsyncIterator[None]:
-    with ExitStack() as held:
-        try:
-            state_dir.mkdir(parents=True, exist_ok=True)
-            for _ in range(10):  # a command that writes offline holds the lock for a moment
-                if held.enter_context(try_lock(state_dir)):
-                    break
-                await asyncio.sleep(0.1)
-            else:
-                raise ShaftwatchError(
-                    f"Another agent is already running on {state_dir}. Stop it, or give this one its own state_dir."
-                )
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EIO):  # a failing disk is no reason not to watch
-                raise InputError(
-                    f"state_dir {state_dir} cannot be used: {error.strerror}. Name a folder open to this user."
-                ) from error
-        yield
-
-
-@asynccontextmanager
-async def _journal(hub: Hub) -> AsyncIterator[None]:
-    journal = hub.journal
-    await journal.open()
-    writing = asyncio.create_task(_supervise(hub, "journal writer", journal.writer.run))
-    _report_start(hub)
-    try:
-        yield
-    finally:
-        hub.emit(codes.AGENT_STOPPED.event("noted", "The agent has stopped, so nothing is being watched."))
-        journal.save(_RUNNING, None)
-        journal.close()
-        await asyncio.wait([writing], timeout=10.0)
-
-
-def _report_start(hub: Hub) -> None:
-    journal = hub.journal
-    last = journal.load(timeline.KEY, timeline.Saved)
-    watched = f"{len(hub.monitors)} machine{'s' * (len(hub.monitors) > 1)}"
-    configuration = f" with configuration {hub.config_hash}" if hub.config_hash else ""
-    hub.emit(codes.AGENT_STARTED.event("noted", f"shaftwatch {__version__} is watching {watched}{configuration}."))
-    if last and journal.load(_RUNNING, bool):
-        last_s = journal.timeline.time_s(last.stamp_s)
-        gap = "an unknown time" if journal.timeline.spans[-1].doubtful else format_duration(journal.time_s() - last_s)
-        code, cause = codes.AGENT_KILLED, "The agent ended without stopping"
-        if journal.timeline.rebooted:
-            code, cause = codes.POWER_CUT, "The gateway lost power or was reset"
-        hub.emit(code.event("noted", f"{cause} after {iso_time(last_s, 'seconds')}. The record has a gap of {gap}."))
-    journal.save(_RUNNING, True)

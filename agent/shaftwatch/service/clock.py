@@ -9,6 +9,9 @@ class Clock:
     def __init__(self, speedup: float = 1.0) -> None:
         self.speedup = speedup
         self._started_s = time.monotonic()
+        self._boot_name = ""
+        with suppress(OSError):
+            self._boot_name = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
     def now_s(self) -> float:
         """Monotonic seconds since the start, for delays and steps."""
@@ -24,7 +27,4 @@ class Clock:
 
     def boot(self) -> tuple[str, float]:
         """The name of this boot of the gateway, and the seconds since. They time the gap between two processes."""
-        name = ""
-        with suppress(OSError):
-            name = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        return name, time.monotonic()
+        return self._boot_name, time.monotonic()

@@ -20,7 +20,6 @@ _MOST_BYTES = 1_000_000
 _MOST_CALLERS = 32
 _PATIENCE_S = 10.0  # for a caller to send its request, or to take the reply
 _NO_LOGIN = 2**32 - 1
-_TREND_SPAN_S, _TREND_POINTS = 3600.0, 12
 
 
 class Asked(msgspec.Struct):
@@ -47,7 +46,7 @@ async def run(hub: Hub) -> None:
             callers.remove(writer)
             writer.transport.abort()
 
-    commands = {"status": _status, "trends": _trends, "flush": _flush, "record": _record}
+    commands = {"status": _status, "flush": _flush, "record": _record}
     with hub.attach(commands={name: partial(command, hub) for name, command in commands.items()}):
         server = await asyncio.start_unix_server(answer, sock=_listen(hub.config.state_dir), limit=_MOST_BYTES)
         try:
@@ -112,10 +111,6 @@ def _user_name(uid: int) -> str:
 
 async def _status(hub: Hub, request: Request) -> object:
     return hub.snapshot()
-
-
-async def _trends(hub: Hub, request: Request) -> object:
-    return {name: (await hub.journal.trend(name, _TREND_SPAN_S, _TREND_POINTS)).mean for name in hub.config.machines}
 
 
 async def _flush(hub: Hub, request: Request) -> object:

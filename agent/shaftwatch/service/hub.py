@@ -21,9 +21,10 @@ from shaftwatch.monitor.machine import MachineMonitor
 from shaftwatch.readings import Reading, Signal
 from shaftwatch.service import codes
 from shaftwatch.service.clock import Clock
-from shaftwatch.snapshot import AgentStatus, AlarmStatus, ModelStatus
+from shaftwatch.snapshot import AgentStatus, AlarmStatus, MachineStatus, ModelStatus
 
 STALL_GRACE_S = 5.0
+RECOVERED_S = 10.0  # a part that has run this long since it failed counts as working
 
 
 class Request(NamedTuple):
@@ -44,11 +45,13 @@ class Hub:
         self.journal = Journal(config, clock, self.emit, self.set_fault)
         self.monitors: dict[str, MachineMonitor] = {}
         self.models: dict[str, ModelStatus] = {}
+        self.trends_per_h: dict[str, dict[str, float | None]] = {}
         self.pollers: dict[str, Poller] = {}
         self.listeners: list[EventListener] = []
         self.reading_listeners: list[ReadingListener] = []
         self.commands: dict[str, Command] = {}
-        self.faults: dict[str, Event] = {}  # the agent's own, while they stand
+        self.faults: dict[tuple[Code, str], Event] = {}  # the agent's own, by code and subject, while they stand
+        self._failed_s: dict[str, float] = {}
         self._assessed_s: dict[str, float] = {}  # when each bus's readings were last judged, by time.monotonic
         self._patience_s: dict[str, float] = {}
         self._restored: dict[str, MachineMonitor] = {}
@@ -92,24 +95,23 @@ class Hub:
         self.save_alarms(machine)
 
     def save_alarms(self, machine: str) -> None:
-        if hasattr(MachineMonitor, "save"):
-            saved = self.monitors[machine].save(self.clock.now_s(), self.journal.time_s())
-            self.journal.save(f"alarms/{machine}", saved.decode())
+        saved = self.monitors[machine].save(self.clock.now_s(), self.journal.time_s())
+        self.journal.save(f"alarms/{machine}", saved.decode())
 
-    def restore_alarms(self) -> list[Event]:
-        """Give each new monitor the alarms that stood before the restart or the reload. Returns what to emit."""
-        events: list[Event] = []
-        for name, monitor in self.monitors.items():
-            saved = self.journal.load(f"alarms/{name}", str)
-            if saved and self._restored.get(name) is not monitor:
-                events += monitor.restore(saved.encode(), self.clock.now_s(), self.journal.time_s())
-                self.save_alarms(name)
+    def restore_alarms(self) -> dict[str, list[Event]]:
+        """Give each new monitor the alarms that stood before the restart or the reload. Returns what to announce."""
+        now = self.clock.now_s(), self.journal.time_s()
+        events = {
+            name: monitor.restore(saved, *now)
+            for name, monitor in self.monitors.items()
+            if self._restored.get(name) is not monitor and (saved := self.journal.load(f"alarms/{name}", str))
+        }
         self._restored = dict(self.monitors)
         return events
 
     def set_fault(self, code: Code, fact: str | None, subject: str = "", machine: str | None = None) -> None:
         """Raise one of the agent's own faults, or with None clear it. Only a change makes an event."""
-        key = f"{code.name} {subject}"
+        key = code, subject
         if fact is not None:
             is_new, self.faults[key] = key not in self.faults, code.event("raised", fact, machine)
             if is_new:
@@ -118,10 +120,7 @@ class Hub:
             self.emit(code.event("cleared", f"The fault is over{subject and f' ({subject})'}.", machine))
 
     def snapshot(self) -> AgentStatus:
-        epoch = [self.clock.offset_s()] if hasattr(MachineMonitor, "save") else []
-        machines = {
-            name: replace(monitor.status(*epoch), model=self.models[name]) for name, monitor in self.monitors.items()
-        }
+        machines = {name: self._machine_status(name) for name in self.monitors}
         buses = {name: bus.status() for name, bus in self.pollers.items()}
         faults = [AlarmStatus(fault.code, fault.level, None, fault.message) for fault in self.faults.values()]
         return AgentStatus(self.clock.wall_s(), machines, buses, self.config_hash, self.clock.now_s(), faults)
@@ -147,6 +146,7 @@ class Hub:
         self.models = {name: self.models[name] if name in kept else ModelStatus("none") for name in config.machines}
         self._assessed_s = {bus: time.monotonic() for bus in config.buses if points_on(config, bus)}
         self._patience_s = {bus: _slowest_poll_s(config, bus) for bus in self._assessed_s}
+        self.trends_per_h = {name: trends for name, trends in self.trends_per_h.items() if name in kept}
         if self._held:
             self._held[:] = [(bus, readings) for bus, readings in self._held if bus in kept_buses]
         self.config, self.monitors, self.pollers = config, monitors, pollers
@@ -168,6 +168,13 @@ class Hub:
             self._held = None
             for bus, readings in held:
                 self._deliver(bus, readings)
+
+    def _machine_status(self, name: str) -> MachineStatus:
+        status = self.monitors[name].status(self.clock.offset_s())
+        for key, trend_per_h in self.trends_per_h.get(name, {}).items():
+            if trend_per_h is not None and status.channels[key].value is not None:
+                status.channels[key] = replace(status.channels[key], trend_per_h=trend_per_h)
+        return replace(status, model=self.models[name])
 
     def _poller(self, config: Config, bus: str) -> Poller:
         interval_s, deliver = config.poll_interval / self.clock.speedup, partial(self._deliver, bus)
@@ -199,8 +206,10 @@ class Hub:
                 self.models[machine] = replace(self.models[machine], state="failed")
             fact = f"Judging failed, so any model is dropped and the fixed limits run alone. {describe(error)}"
             self.set_fault(codes.MONITOR_FAILED, fact, machine, machine)
+            self._failed_s[machine] = now_s
             return False
-        if self.faults:
+        if now_s - self._failed_s.get(machine, now_s) > RECOVERED_S:
+            del self._failed_s[machine]
             self.set_fault(codes.MONITOR_FAILED, None, machine, machine)
         if events:
             self.announce(machine, events)
