@@ -1,4 +1,3 @@
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,7 +36,6 @@ _TIERS: "dict[str, Tier]" = {"period": "history", "second": "recent", "poll": "e
     show_default=True,
     help="What stands for the readings of a row.",
 )
-@click.option("--all", "everything", is_flag=True, help="Include what a channel read before its rebaseline.")
 @json_option
 def command(
     config_path: Path,
@@ -47,7 +45,6 @@ def command(
     until_s: float | None,
     rate: str | None,
     statistic: Literal["last", "mean", "max", "count"],
-    everything: bool,
     as_json: bool,
 ) -> None:
     """Write a machine's history as CSV for training.
@@ -61,6 +58,7 @@ def command(
     from shaftwatch.journal.database import reading
     from shaftwatch.journal.export import write_csv
     from shaftwatch.journal.history import HistoryReader, units_of
+    from shaftwatch.service.baselines import in_force
     from shaftwatch.service.client import flush_history
 
     if as_json and not out:
@@ -70,12 +68,11 @@ def command(
     config = load_config(config_path)
     machine = _choose(config, machine)
     units = units_of(config.machines[machine])
+    baselines_s = {name: (each.start, each.end) for name, each in in_force(config.state_dir, machine).items()}
     flush_history(config.state_dir)
     with reading(config.state_dir) as database:
         timeline = store.get_timeline(database)
         first_s, last_s = stamps_of(timeline, since_s, until_s)
-        starts_s = {} if everything else store.get_state(database, f"history_from/{machine}", dict[str, float]) or {}
-        first_s = max(first_s, min(starts_s.get(name, -math.inf) for name in config.machines[machine].vibration))
         reader = HistoryReader(database, timeline, machine, units)
         rows = reader.rows(_TIERS[rate] if rate else reader.finest_tier(first_s), first_s)
         rows = takewhile(lambda row: row.stamp_s <= last_s, rows)
@@ -85,13 +82,15 @@ def command(
                 "Let the agent record, or check --since, --until and --rate."
             )
         with _opened(out) as file:
-            count = write_csv(file, chain([first], rows), units, statistic, starts_s, timeline.doubts(first.stamp_s, last_s))
+            count = write_csv(
+                file, chain([first], rows), units, statistic, baselines_s, timeline.doubts(first.stamp_s, last_s)
+            )
     if as_json:
-        echo_json({"machine": machine, "file": str(out), "rows": count, "period_s": first.period_s, "rebaselined": list(starts_s)})
+        echo_json({"machine": machine, "file": str(out), "rows": count, "period_s": first.period_s})
         return
-    click.echo(f"Wrote {count:,} rows of {machine}, {first.period_s:g} s apart{f', to {out}' if out else ''}.", err=True)
-    if starts_s:
-        click.echo(f"Left out {', '.join(starts_s)} from before the rebaseline. --all includes it.", err=True)
+    click.echo(
+        f"Wrote {count:,} rows of {machine}, {first.period_s:g} s apart{f', to {out}' if out else ''}.", err=True
+    )
 
 
 def _choose(config: "Config", machine: str | None) -> str:

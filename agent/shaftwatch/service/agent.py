@@ -1,22 +1,16 @@
 """Starts the journal, the buses and the features, keeps them running, and replaces them on a reload."""
 
 import asyncio
-import errno
 import importlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import ExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from shaftwatch import __version__
 from shaftwatch.config.site import Config, load_with_hash
-from shaftwatch.durations import format_duration
-from shaftwatch.errors import InputError, ShaftwatchError
-from shaftwatch.events import iso_time
-from shaftwatch.journal import timeline
+from shaftwatch.errors import InputError
 from shaftwatch.service import codes
 from shaftwatch.service.hub import Hub, describe
-from shaftwatch.service.lock import try_lock
 from shaftwatch.service.lifecycle import journal_open, sole_agent
 from shaftwatch.service.notify import notify
 from shaftwatch.service.supervisor import supervise
@@ -121,7 +115,10 @@ class Agent:
         """Those of the parts that were stopped. A part that still fails raises its fault again."""
         hub = self._hub
         for code, subject in list(hub.faults):
-            if code in (codes.FEATURE_FAILED, codes.POLLING_STALLED, codes.MONITOR_FAILED) and subject not in self._tasks:
+            if (
+                code in (codes.FEATURE_FAILED, codes.POLLING_STALLED, codes.MONITOR_FAILED)
+                and subject not in self._tasks
+            ):
                 hub.set_fault(code, None, subject)
 
     def _wanted(self, features: list[str]) -> list[str]:
@@ -142,5 +139,3 @@ class Agent:
 
 async def _run_feature(name: str, hub: Hub) -> None:
     await importlib.import_module(f"shaftwatch.service.{name}").run(hub)
-
-

@@ -9,13 +9,19 @@ from shaftwatch.service.logs import printable
 from shaftwatch.snapshot import AgentStatus, AlarmStatus, BusStatus, ChannelStatus, MachineStatus, ModelStatus
 from shaftwatch.units import format_value
 
-_NOT_JUDGED = {"stopped": "stopped", "unseen_speed": "speed outside the model's range", "no_data": "waiting for readings"}
+_NOT_JUDGED = {
+    "stopped": "stopped",
+    "unseen_speed": "speed outside the model's range",
+    "no_data": "waiting for readings",
+}
 
 
 def describe_agent(status: AgentStatus) -> str:
     lines = [f"Running for {format_duration(status.uptime_s)} with configuration {status.config_hash}."]
     lines += [f"{fault.code}: {fault.message}" for fault in status.faults]
-    for name, machine in sorted(status.machines.items(), key=lambda item: -max(RANK[item[1].level], RANK[Level.NORMAL])):
+    for name, machine in sorted(
+        status.machines.items(), key=lambda item: -max(RANK[item[1].level], RANK[Level.NORMAL])
+    ):
         lines += ["", f"{name}: {_level(machine.level)}", *(f"  {line}" for line in _machine(machine, status.time))]
     lines += ["", *(_bus(name, bus) for name, bus in status.buses.items())]
     return "\n".join(printable(line.rstrip()) for line in lines)
@@ -67,7 +73,9 @@ def _outlook(assessment: Assessment | None) -> str:
 
 
 def _model(model: ModelStatus, now_s: float) -> str:
-    parts = ["none, so the fixed limits run alone" if model.state == "none" else model.state.replace("failed", "FAILED")]
+    parts = [
+        "none, so the fixed limits run alone" if model.state == "none" else model.state.replace("failed", "FAILED")
+    ]
     if model.state == "running" or model.sequence is not None:
         parts.append("unsigned" if model.sequence is None else f"sequence {model.sequence}")
     if model.age_s is not None:
@@ -92,7 +100,9 @@ def _alarm(alarm: AlarmStatus) -> list[str]:
 
 
 def _bus(name: str, bus: BusStatus) -> str:
-    return f"Bus {name}: {'connected' if bus.connected else 'NOT CONNECTED'}, {bus.polls:,} polls, {bus.errors:,} errors"
+    return (
+        f"Bus {name}: {'connected' if bus.connected else 'NOT CONNECTED'}, {bus.polls:,} polls, {bus.errors:,} errors"
+    )
 
 
 def _level(level: Level) -> str:

@@ -29,5 +29,3 @@ async def supervise(hub: Hub, name: str, work: Callable[[], Awaitable[None]]) ->
             recovery.cancel()
         await asyncio.sleep(pause_s)
         pause_s = min(2 * pause_s, LONGEST_RETRY_S)
-
-
