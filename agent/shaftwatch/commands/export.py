@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TextIO
+from typing import TYPE_CHECKING, Literal, TextIO, cast
 
 import click
 
@@ -106,7 +106,7 @@ def _choose(config: "Config", machine: str | None) -> str:
 def _opened(out: Path | None) -> Iterator[TextIO]:
     """A file appears whole or not at all, so that nobody trains on half an export."""
     if out is None:
-        yield click.get_text_stream("stdout", encoding="utf-8")
+        yield cast(TextIO, click.open_file("-", "w", encoding="utf-8"))
         return
     is_stream = out.exists() and not out.is_file()
     whole = out if is_stream else out.resolve()

@@ -10,7 +10,7 @@ from pathlib import Path
 from shaftwatch.events import Event
 from shaftwatch.journal import store
 from shaftwatch.journal.chunks import Chunk, Tier, put_chunks
-from shaftwatch.journal.database import open_for_writing, set_aside
+from shaftwatch.journal.database import FILE, open_for_writing, set_aside
 from shaftwatch.journal.quota import trim
 
 RESERVE = "journal.reserve"
@@ -47,6 +47,12 @@ class Disk:
             self._give_up_reserve()
             database = self._open()
         into.update(database.execute("SELECT key, value FROM state"))
+
+    def was_removed(self) -> bool:
+        """SQLite would go on writing to a deleted file, where nobody could read it."""
+        if removed := self._database is not None and not (self._state_dir / FILE).exists():
+            self.close()
+        return removed
 
     def write(self, batch: Batch) -> None:
         if self.is_full and self._free_bytes() > 2 * RESERVE_BYTES:

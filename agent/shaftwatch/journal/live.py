@@ -153,7 +153,7 @@ class Journal:
         self._fault(codes.CLOCK_DOUBTFUL, fact and f"{fact} Times are marked as doubtful.")
 
     def _capture(self) -> None:
-        """Apart from the event, so as not to delay it, but ahead of the next batch: a trip may take the power with it."""
+        """After the event, so as not to delay it, but before the next batch: a trip may take the power with it."""
         eventful, self._eventful = self._eventful, {}
         if recorders := {name: self._recorders[name] for name in eventful if name in self._recorders}:
             for name, recorder in recorders.items():

@@ -116,6 +116,8 @@ class Writer:
         try:
             if self._damage:
                 await self._start_afresh(self._damage)
+            elif await self._call(self._disk.was_removed):
+                self._waiting.state |= self.state
             await self._write()
         except STORAGE_ERRORS as error:
             if is_damage(error) and not self._damage:
