@@ -2,9 +2,7 @@ import fcntl
 import os
 import socket
 import struct
-import subprocess
 import threading
-from contextlib import suppress
 
 import pytest
 from msgspec.structs import replace

@@ -12,7 +12,7 @@ from shaftwatch.events import Code
 from shaftwatch.journal.store import read_state
 from shaftwatch.levels import Level
 from shaftwatch.service import client
-from support.agents import agent_inside, command, one_channel, stored_events
+from support.agents import agent_inside, one_channel, stored_events
 from support.device import write_config
 from support.programs import shaftwatch
 

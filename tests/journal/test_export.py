@@ -58,7 +58,7 @@ def test_a_name_that_looks_like_a_formula_stays_text(site):
     site.configure({"vibration": {"compressor": CHANNEL, '=HYPERLINK("x"),y': CHANNEL}})
     site.record([0.1])
 
-    assert "'=HYPERLINK(\"x\"),y [mm]" in exported(site)[0]
+    assert '\'=HYPERLINK("x"),y [mm]' in exported(site)[0]
 
 
 @pytest.mark.parametrize(

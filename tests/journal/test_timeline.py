@@ -63,7 +63,11 @@ def test_a_clock_that_stays_back_is_believed_in_the_end():
     assert timeline.time_s() == clock.wall_s()
 
 
-@given(st.lists(st.tuples(st.floats(1, 2 * SETTLED_S), st.floats(0, 4e9) | st.floats(TODAY_S, TODAY_S + 1e6), st.booleans())))
+@given(
+    st.lists(
+        st.tuples(st.floats(1, 2 * SETTLED_S), st.floats(0, 4e9) | st.floats(TODAY_S, TODAY_S + 1e6), st.booleans())
+    )
+)
 def test_time_rises_with_the_stamp_through_any_steps_and_reboots(moves):
     clock, timeline = after_an_hour()
     stamps_s = [0.0]

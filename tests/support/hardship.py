@@ -50,7 +50,11 @@ class Gateway:
             self.synced.mkdir()
             source, shim = Path(__file__).with_name("synced_copy.c"), folder / "synced_copy.so"
             subprocess.run([require("gcc"), "-shared", "-fPIC", "-o", shim, source], check=True)
-            self._environment |= {"LD_PRELOAD": str(shim), "SYNCED_COPY": str(self.synced), "STALL_FILE": str(self.stall)}
+            self._environment |= {
+                "LD_PRELOAD": str(shim),
+                "SYNCED_COPY": str(self.synced),
+                "STALL_FILE": str(self.stall),
+            }
 
     @contextmanager
     def agent(self):

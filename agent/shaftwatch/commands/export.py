@@ -10,7 +10,6 @@ from shaftwatch.commands._moments import since_option, stamps_of, until_option
 from shaftwatch.errors import InputError, ShaftwatchError
 
 if TYPE_CHECKING:
-    from shaftwatch.config.site import Config
     from shaftwatch.journal.chunks import Tier
 
 _TIERS: "dict[str, Tier]" = {"period": "history", "second": "recent", "poll": "event"}
@@ -53,6 +52,7 @@ def command(
     """
     from itertools import chain, takewhile
 
+    from shaftwatch.config.machines import choose_machine
     from shaftwatch.config.site import load_config
     from shaftwatch.journal import store
     from shaftwatch.journal.database import reading
@@ -66,7 +66,7 @@ def command(
     if rate == "poll" and statistic != "last":
         raise InputError("--rate poll gives single readings, which have no mean, max or count. Leave out --value.")
     config = load_config(config_path)
-    machine = _choose(config, machine)
+    machine = choose_machine(config.machines, machine)
     units = units_of(config.machines[machine])
     baselines_s = {name: (each.start, each.end) for name, each in in_force(config.state_dir, machine).items()}
     flush_history(config.state_dir)
@@ -91,15 +91,6 @@ def command(
     click.echo(
         f"Wrote {count:,} rows of {machine}, {first.period_s:g} s apart{f', to {out}' if out else ''}.", err=True
     )
-
-
-def _choose(config: "Config", machine: str | None) -> str:
-    if machine is None and len(config.machines) == 1:
-        return next(iter(config.machines))
-    if machine not in config.machines:
-        problem = f"No machine is named {machine!r}" if machine else "A file holds one machine"
-        raise InputError(f"{problem}. Give --machine with one of: {', '.join(config.machines)}.")
-    return machine
 
 
 @contextmanager

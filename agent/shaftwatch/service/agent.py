@@ -134,7 +134,8 @@ class Agent:
         if tasks := [self._tasks.pop(name) for name in names if name in self._tasks]:
             for task in tasks:
                 task.cancel()
-            await asyncio.wait(tasks, timeout=patience_s)
+            for late in (await asyncio.wait(tasks, timeout=patience_s))[1]:
+                late.cancel()  # its clean-up is stuck, or a library swallowed the first
 
 
 async def _run_feature(name: str, hub: Hub) -> None:
