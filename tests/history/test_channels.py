@@ -11,11 +11,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.exports import assert_same, clean, notes, read, refusal
 
 from shaftwatch.spreadsheet import as_cell, from_cell
 from shaftwatch_training.commands._history import history_options
 from shaftwatch_training.history import ReadOptions, read_history, write_csv
+from support.exports import assert_same, clean, notes, read, refusal
 
 
 def with_header(header):

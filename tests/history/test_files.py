@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.exports import assert_same, clean, notes, read, refusal, save
 
 from shaftwatch.errors import InputError
 from shaftwatch_training.history import ReadOptions, limits, read_history, read_table
+from support.exports import assert_same, clean, notes, read, refusal, save
 
 CLEAN = clean()
 TEXT = CLEAN.to_csv(index=False)
@@ -45,6 +45,7 @@ FORMS = {
     "windows line ends": TEXT.replace("\n", "\r\n"),
     "old mac line ends": TEXT.replace("\n", "\r"),
     "doubled line ends": TEXT.replace("\n", "\r\r\n"),
+    "numbers as formulas": CLEAN.assign(speed=CLEAN.speed.map('="{}"'.format)),
     "utf-8 mark": TEXT.encode("utf-8-sig"),
     "utf-16": TEXT.replace(",", "\t").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + TEXT).encode("utf-16-be"),
@@ -123,6 +124,15 @@ def test_a_cell_that_is_no_reading_is_unknown_and_reported(tmp_path, cell):
     assert "log.csv, line 9: 'vibration' is" in notes(history)
 
 
+@pytest.mark.parametrize("row", ["2024-01-12 00:30:00,0.12", "2024-01-12 00:30:00,3000,0,12", "2042" + ROWS[5][4:]])
+def test_a_broken_row_is_left_out_and_reported(tmp_path, row):
+    history = read(tmp_path, lines(HEADER, *ROWS[:5], row, *ROWS[6:]))
+
+    assert_same(history, CLEAN.drop(5))
+    assert "Rows left out" in history.notes[3]
+    assert "log.csv, line 7" in history.notes[3]
+
+
 def test_zeros_stay_and_impossible_amplitudes_go(tmp_path):
     frame = CLEAN[:5].assign(vibration=[0, -0.1, 65535, 7, 0.1])
 
@@ -166,6 +176,7 @@ REFUSED = {
     "two machines": (pd.concat([CLEAN, clean(seed=1)]), "several machines"),
     "a machine a sheet": (workbook(A=CLEAN, B=clean(start="2024-01-11 22:10")), "--sheet"),
     "machine column": (CLEAN.assign(machine=["GT-1", "GT-2"] * 60), "--where 'machine=GT-1'"),
+    "whole lines quoted": (lines(*(f'"{row}"' for row in [HEADER, *ROWS])), "each whole line in quotes"),
     "no header": (lines(*ROWS), "'column 2', 'column 3'"),
     "no reading at all": (CLEAN.assign(vibration="Bad"), "no good reading"),
     "mixed units in cells": (CLEAN.assign(vibration=["0.1 mm", "100 um"] * 60), "mixes the units"),

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import assert_same, clean, long_form, notes, read, refusal, save, seconds
 
 from shaftwatch_training.history import read_history
+from support.exports import assert_same, clean, long_form, notes, read, refusal, save, seconds
 
 CLEAN = clean()
 LONG = long_form(CLEAN)
@@ -38,6 +38,7 @@ FORMS = {
     "by tag": LONG.sort_values("tag", kind="stable"),
     "newest first": LONG[::-1],
     "other names": LONG.set_axis(["TagName", "DateTime", "Val"], axis=1).assign(Description="a probe"),
+    "unknown names": LONG.set_axis(["Messstelle", "Zeit", "Messwert"], axis=1),
     "plant tags": LONG.replace({"speed": "GT1.ShaftSpeed", "vibration": "GT1.BRG1_VIB"}),
     "with units": LONG.replace({"speed": "ST1", "vibration": "VT1"}).assign(Units=["RPM", "mm"] * 60 * 2),
     "no header": LONG.to_csv(index=False, header=False),
@@ -156,6 +157,7 @@ def jittered():
 
 CUT = {
     "wide with clashes": pd.concat([CLEAN, clean(seed=1)[40:43]]).sort_values("time", kind="stable"),
+    "long": LONG,
     "on change": on_change(COARSE),
     "sparse": sparse(delayed(LONG, "speed", 900)),
     "jittered": jittered(),
@@ -169,8 +171,9 @@ def test_a_file_cut_short_gives_the_same_earlier_rows(form):
 
     for cut in range(12, len(rows), 3):
         early = read_history(rows[:cut])
-        done = (early.time_s < seconds(rows.time)[cut] - 60).sum()  # the cut may fall inside one scan
-        assert done >= len(early.time_s) - 1
+        # Tags logged on change do not show whether the last scan is complete.
+        done = len(early.time_s) - (form == "on change")
+        assert early.time_s[-1] >= seconds(rows.time)[cut - 1] - 3700
         np.testing.assert_array_equal(early.time_s[:done], whole.time_s[:done])
         np.testing.assert_array_equal(early.speed[:done], whole.speed[:done])
         np.testing.assert_array_equal(early.vibration["vibration"][:done], whole.vibration["vibration"][:done])

@@ -3,10 +3,10 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from support.exports import assert_same, clean, long_form, notes, read, refusal, save, seconds
 
 from shaftwatch.errors import InputError
 from shaftwatch_training.history import Clock, read_history
+from support.exports import assert_same, clean, long_form, notes, read, refusal, save, seconds
 
 CLEAN = clean()
 TIME = CLEAN.time

@@ -33,25 +33,35 @@ def align(
     tags: dict[str, Series], leading: list[str], hold_s: float | None, findings: Findings
 ) -> tuple[Floats, dict[str, NDArray[Any]]]:
     sampled = {name: series for name, series in tags.items() if len(series.time_s)}
-    time_s = next(iter(sampled.values())).time_s if sampled else np.empty(0)
-    if len(sampled) == len(tags) and all(
-        not series.by_event and (series.time_s is time_s or np.array_equal(series.time_s, time_s))
-        for series in tags.values()
-    ):
-        return time_s, {name: series.values for name, series in tags.items()}
-    if not sampled:
-        return time_s, {name: series.values for name, series in tags.items()}
+    first = next(iter(tags.values()))
+    if not sampled or all(_shares_rows(series, first) for series in tags.values()):
+        return first.time_s, {name: series.values for name, series in tags.items()}
     usual_s = min(_period_s(series.time_s) for series in sampled.values())
     described = {name: _describe(series, usual_s, name in leading, hold_s) for name, series in sampled.items()}
     leader = _leader([described[name] for name in leading if name in described] or list(described.values()))
     others = [tag for tag in described.values() if tag is not leader and tag.series.values.dtype.kind == "f"]
     time_s = _ends_of_rounds(leader, others)
     time_s = np.sort(np.concatenate([time_s, _rows_in_silences(leader, others, time_s)]), kind="stable")
+    if _ends_inside_a_scan([leader, *others]):
+        time_s = time_s[:-1]
     limits.refuse_above(limits.MAX_CELLS, len(time_s) * len(tags), "cells once aligned", "The history")
     unknown = np.full(len(time_s), np.nan)
     return time_s, {
         name: _held(name, described[name], time_s, findings) if name in sampled else unknown for name in tags
     }
+
+
+def _shares_rows(series: Series, other: Series) -> bool:
+    return not series.by_event and (series.time_s is other.time_s or np.array_equal(series.time_s, other.time_s))
+
+
+def _ends_inside_a_scan(tags: list[_Tag]) -> bool:
+    """Tags that came together all along, but the file ends before the last of them came once more."""
+    counts = [len(tag.series.time_s) for tag in tags]
+    if max(counts) != min(counts) + 1 or min(counts) < 2:
+        return False
+    shared_s = np.array([tag.series.time_s[[0, min(counts) - 1]] for tag in tags])
+    return bool((np.ptp(shared_s, axis=0) <= tags[0].period_s / 4).all())
 
 
 def _period_s(time_s: Floats) -> float:

@@ -82,10 +82,10 @@ class Part:
         if not len(rows):
             return False
         start, count = rows.min(), np.ptp(rows) + 1
-        for column in columns:
-            filled = Column("", None, column.cells.slice(start, count)).filled()[rows - start]
+        table = np.array([Column("", None, one.cells.slice(start, count)).filled()[rows - start] for one in columns])
+        for filled in table[:, table.any(axis=0)]:  # a row with nothing in it is a missed round
             gaps = (filled[:-1] & ~filled[1:]).sum()
-            if (~filled).sum() >= max(5, len(rows) / 3) and gaps and gaps >= filled.sum() / 4:
+            if (~filled).sum() >= max(5, len(filled) / 3) and gaps and gaps >= filled.sum() / 4:
                 return True
         return False
 

@@ -51,7 +51,7 @@ class Kind(Enum):
 
 def split_number(cell: str) -> tuple[str, str] | None:
     """The digits and the unit of a cell such as '1 234,5 rpm'."""
-    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'").strip("'\" ")
+    text = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'").strip("='\" ")
     found = _NUMBER.fullmatch(text)
     return (found[1], found[2]) if found and (not found[2] or is_unit(found[2])) else None
 

@@ -22,6 +22,7 @@ from shaftwatch_training.history.cells import Column, Grid, Kind, flags, is_text
 from shaftwatch_training.history.findings import Findings, quoted
 from shaftwatch_training.history.header import HEAD_ROWS, TIME_NAMES, Header, Row, find_header
 from shaftwatch_training.history.names import squashed
+from shaftwatch_training.history.ragged import put_back, trusted_rows
 
 _HEAD_BYTES = 2**21
 _SEPARATORS = "\t;|, "
@@ -45,6 +46,8 @@ def read_delimited(path: Path, packing: str | None, encoding: str | None, findin
     if any(line.count('"') % 2 for line in lines):
         head = _split_across_lines(lines, separator)
     if (header := find_header(head)) is None:
+        if len(head) > 1 and len(head[1]) == 1 and _find_separator(head[1]) in head[1][0] and lines[1].startswith('"'):
+            raise InputError(f"{path} has each whole line in quotes, as one cell. Split it into columns.")
         return None
     width = _find_width(header, head[header.data_row :])
     read = pyarrow.csv.ReadOptions(
@@ -159,36 +162,17 @@ def _parse_as_text(
 def _with_ragged_rows(
     place: str, table: pa.Table, ragged: dict[int, str], first_line: int, separator: str, findings: Findings
 ) -> tuple[list[pa.ChunkedArray], range | NDArray[Any]]:
-    """Put back rows that merely lack or add empty cells at their end. Returns the columns and line numbers."""
-    total, width = len(table) + len(ragged), table.num_columns
+    """The columns, and the line number of every row."""
+    total = len(table) + len(ragged)
     limits.refuse_above(limits.MAX_ROWS, total, "rows", place)
     if not ragged:
         return table.columns, range(first_line, first_line + total)
     rows = {line: _split(text, separator) for line, text in ragged.items() if not text.startswith(("#", "//"))}
-    if swallowed := [line for line in rows if ragged[line].count("\n") > 1 and ragged[line].count('"') % 2]:
-        raise _open_quote(f"{place}, line {swallowed[0]}")
-    long = [line for line, row in rows.items() if any(row[width:])]
-    if long:
-        first = f"{place}, line {long[0]}: {quoted(ragged[long[0]])}"
-        if len(long) > max(2, total / 20) or len(long) == total:
-            raise InputError(
-                f"{first} has {len(rows[long[0]])} cells, but the header has {width}; {len(long):,} rows are so. "
-                "If a decimal comma or a remark holds the separator, save the file with semicolons or with quotes."
-            )
-        findings.count("Rows left out for having more cells than the header", len(long), first)
-    kept = {line: row for line, row in rows.items() if len(row) > 1 and not any(row[width:])}
+    for line in rows:
+        if len(ragged[line].splitlines()) > 1 and separator in ragged[line].splitlines()[1]:
+            raise _open_quote(f"{place}, line {line}")
     lines = np.delete(np.arange(first_line, first_line + total, dtype=np.int32), np.array(list(ragged)) - first_line)
-    if not kept:
-        return table.columns, lines
-    if short := [line for line, row in kept.items() if len(row) < width]:
-        findings.count("Rows that end early, read as empty from there", len(short), f"{place}, line {short[0]}")
-    lines = np.concatenate([lines, np.array(list(kept), dtype=np.int32)])
-    order = np.argsort(lines, kind="stable")
-    columns = []
-    for index, column in enumerate(table.columns):
-        more = pa.array([row[index] or None if index < len(row) else None for row in kept.values()], pa.large_string())
-        columns.append(pa.chunked_array([*column.cast(pa.large_string()).chunks, more]).take(order))
-    return columns, lines[order]
+    return put_back(table, lines, trusted_rows(place, table, rows, findings))
 
 
 def _refuse_open_quotes(grid: Grid, separator: str) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from shaftwatch_training.history.cells import Floats, Mask
 
 _BLOCK, _BLOCKS = 20_000, 5
-_LEAST_BENDS = 8
+_LEAST_BENDS = 12
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,14 @@ def _rounding(values: Floats) -> Floats:
 def _regular(time_s: Floats, bent: Mask, moving: Mask) -> Drawn | None:
     """Bends that come only at every few rows are real samples at a longer period."""
     bends_s = time_s[bent]
-    gaps_s, counts = np.unique(np.round(np.diff(bends_s), 3), return_counts=True)
-    every_s = float(gaps_s[counts.argmax()])
-    if every_s < 1.9 * np.median(np.diff(time_s)) or every_s <= 0:
+    between_s = np.round(np.diff(bends_s), 3)
+    gaps_s, counts = np.unique(between_s, return_counts=True)
+    every_s = float(gaps_s[(counts >= counts.max() / 4).argmax()])
+    if every_s < max(1.9 * float(np.median(np.diff(time_s))), 0.1):
         return None
-    drawn = Drawn(every_s, float(bends_s[:-1][np.round(np.diff(bends_s), 3) == every_s][0]))
+    drawn = Drawn(every_s, float(bends_s[(between_s == every_s).argmax()]))
     real = drawn.real(time_s, time_s)
-    return drawn if real[bent].mean() >= 0.98 and moving[~real].mean() > 0.1 else None
+    return drawn if real[bent].mean() >= 0.98 and moving[~real].mean() > 0.02 else None
 
 
 def _irregular(values: Floats, bend: Floats, rise: Floats, rounding: Floats) -> Drawn | None:
@@ -97,4 +98,4 @@ def _irregular(values: Floats, bend: Floats, rise: Floats, rounding: Floats) -> 
     bent = bend > rounding
     starts = np.flatnonzero(straight[:-3] & bent[1:-2])
     pairs = bent[starts + 2] & ~bent[starts + 3]
-    return Drawn(None, recoverable=bool(len(starts)) and pairs.mean() < 0.5)
+    return Drawn(None, recoverable=bool(len(starts) and pairs.mean() < 0.5))

@@ -226,10 +226,12 @@ def _long_form(columns: list[Column], options: ReadOptions) -> tuple[Column | No
     tag, value = _named(columns, _TAG_NAMES), _named(columns, _VALUE_NAMES)
     numeric = [column for column in columns if column.kind is Kind.NUMBER and column is not tag]
     texts = [column for column in columns if column.kind is Kind.TEXT and squashed(column.name) not in _UNIT_NAMES]
-    if value is None and len(numeric) == 1 and (tag or re.fullmatch(r"column \d+", numeric[0].name)):
-        value = numeric[0] if "vibration" not in words(numeric[0].name) else None
-    if tag is None and texts and (len(texts) == 1 or not value or value.name.startswith("column ")):
-        tag = texts[0]
+    if tag is None and texts and (len(texts) == 1 or texts[0].name.startswith("column ")):
+        # Under any name, a column of tags has no empty cell and repeats a few texts.
+        sample = texts[0].sample
+        tag = texts[0] if value or (not texts[0].cells.null_count and 1 < len(set(sample)) <= len(sample) / 2) else None
+    if value is None and len(numeric) == 1 and not {"vibration", "vib", "speed", "rpm"} & set(words(numeric[0].name)):
+        value = numeric[0]
     return value, tag
 
 

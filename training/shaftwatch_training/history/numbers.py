@@ -43,6 +43,8 @@ class NumberReader:
         """Also sets the column's unit, if its cells carry one."""
         cells = column.cells
         if not is_text(cells):
+            if pa.types.is_boolean(cells.type) or pa.types.is_temporal(cells.type):
+                return np.full(len(cells), np.nan)
             if pa.types.is_float32(cells.type) or pa.types.is_decimal(cells.type):
                 cells = cells.cast(pa.string())  # 0.12 as it prints, not 0.119999997
             return _floats(cells)

@@ -45,7 +45,7 @@ def choose_vibration(catalog: Catalog, speed: Tag, options: ReadOptions) -> dict
     """The channels, by the names that the model will have for them."""
     if options.vibration:
         told = {_told(catalog, name, "--vibration"): name for name in options.vibration}
-        if speed in told or "speed" in told.values():
+        if speed in told or "speed" in (key(tag.name) for tag in told):
             raise InputError(f"{quoted(speed.name)} cannot be both speed and vibration. Check --speed and --vibration.")
         return {name if key(name) == key(tag.name) else split_unit(name)[0]: tag for tag, name in told.items()}
     preferred = {name: tag for name in options.prefer if (tag := catalog.find(name)) and tag is not speed}

@@ -14,6 +14,7 @@ from shaftwatch_training.history.findings import Findings, quoted
 
 Rows = slice | NDArray[Any]
 _HOUR_S = 3600
+_STRAY_S = 20 * 24 * _HOUR_S
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +65,9 @@ def timeline(grid: Grid, rows: Rows, stamps_s: Floats, zone: str | None, is_wall
         line = line.keep(~skipped)
     elif is_wall:
         line = _without_repeated_hours(line, steps, findings)
-    _count_disorder(line, findings)
+    line = _without_stray_dates(line, findings)
+    if (back := np.diff(line.time_s) < 0).any():
+        findings.count("Steps back in time, put in order", back.sum(), f"after {line.at(int(back.argmax()))}")
     return line
 
 
@@ -88,11 +91,17 @@ def _without_repeated_hours(line: Timeline, steps: Floats, findings: Findings) -
     return line.keep(keep)
 
 
-def _count_disorder(line: Timeline, findings: Findings) -> None:
-    """A mistyped date shows as a row out of order. It is listed, and sorted in where it says it belongs."""
-    back = np.diff(line.time_s) < 0
-    if back.any():
-        findings.count("Steps back in time, put in order", back.sum(), f"after {line.at(int(back.argmax()))}")
+def _without_stray_dates(line: Timeline, findings: Findings) -> Timeline:
+    """A lone row that is out of order and weeks outside the rest has a mistyped month or year."""
+    time_s = line.time_s
+    back = np.diff(time_s) < 0
+    if not 0 < back.sum() <= max(2, len(back) / 50):
+        return line
+    away_s = np.minimum(np.abs(time_s[1:-1] - time_s[:-2]), np.abs(time_s[1:-1] - time_s[2:]))
+    lone = np.pad((back[:-1] | back[1:]) & (away_s > _STRAY_S) & (time_s[:-2] < time_s[2:]), 1)
+    stray = lone & ((time_s > time_s[~lone].max() + _STRAY_S) | (time_s < time_s[~lone].min() - _STRAY_S))
+    findings.count("Rows left out for a date far from all others", stray.sum(), line.at(int(stray.argmax())))
+    return line.keep(~stray)
 
 
 def merge(name: str, pieces: list[tuple[Timeline, Series]], clock: Clock, findings: Findings) -> Series:
