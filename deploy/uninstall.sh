@@ -8,17 +8,20 @@ if [ "$(id -u)" != 0 ] || { [ $# != 0 ] && [ "$*" != --purge ]; }; then
 fi
 
 cd /etc/systemd/system
-units="shaftwatch-update.timer shaftwatch-update.service shaftwatch.service"
-[ ! -d /run/systemd/system ] || systemctl stop $units
-systemctl --quiet disable $units
-rm -f $units /usr/local/bin/shaftwatch
+for unit in shaftwatch-update.timer shaftwatch-update.service shaftwatch.service; do
+    [ -e $unit ] || continue
+    [ ! -d /run/systemd/system ] || systemctl stop $unit
+    systemctl --quiet disable $unit
+    rm $unit
+done
+rm -f /usr/local/bin/shaftwatch
 rm -rf /opt/shaftwatch
 
 if [ $# = 0 ]; then
     echo "shaftwatch is removed. /etc/shaftwatch, /var/lib/shaftwatch and the user shaftwatch are kept."
 else
-    rm -rf /etc/shaftwatch /var/lib/shaftwatch shaftwatch.service.d shaftwatch-update.service.d shaftwatch-update.timer.d
-    userdel shaftwatch
+    rm -rf /etc/shaftwatch /var/lib/shaftwatch shaftwatch.service.d shaftwatch-update.*.d
+    ! getent passwd shaftwatch >/dev/null || userdel shaftwatch
     ! getent group shaftwatch >/dev/null || groupdel shaftwatch
     echo "shaftwatch is removed, with its configuration, data and user."
 fi

@@ -1,7 +1,7 @@
 """Signed model updates."""
 
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 from shaftwatch.config.loader import Duration, Refusal, Section
 
@@ -23,9 +23,6 @@ class Updates(Section, frozen=True, kw_only=True):
                 "must be a file's https address, in ASCII, with no spaces and no user name. "
                 "Write it like https://models.example.com/{machine}.swm",
             )
-
-    def url_for(self, machine: str) -> str | None:
-        return self.url and self.url.replace("{machine}", quote(machine, safe=""))
 
 
 def _is_https_file(url: str) -> bool:

@@ -1,41 +1,35 @@
-"""Loads each machine's model beside the polling, which never waits for it."""
+"""Keeps each machine on the model that it should have. Loading happens beside the polling, which never waits for it."""
 
 import asyncio
-from pathlib import Path
+from contextlib import suppress
 
-from shaftwatch.config.machines import Machine
-from shaftwatch.errors import InputError
-from shaftwatch.events import Code
-from shaftwatch.levels import Level
-from shaftwatch.monitor.assessment import Judge
-from shaftwatch.monitor.diagnosis import Diagnoser
-from shaftwatch.service.hub import Hub
-from shaftwatch.snapshot import ModelStatus
+from shaftwatch.config.updates import PROBATION_S
+from shaftwatch.service.hub import Hub, Request
+from shaftwatch.service.models_guard import crash_record
+from shaftwatch.service.models_keeper import Keeper, Shared
 
-MODEL_LOADED = Code("MODEL_LOADED", Level.NORMAL)
-NO_MODEL = Code("NO_MODEL", Level.NORMAL, "Record some history, then fit a model for earlier warnings.")
-MODEL_FAILED = Code("MODEL_FAILED", Level.ADVISORY)
+LOOK_EVERY_S = 10.0  # a command asks for a look at once, so this matters only if it was killed first
 
 
 async def run(hub: Hub) -> None:
-    for name, machine in hub.config.machines.items():
-        if machine.model is None:
-            hub.emit(NO_MODEL.event("noted", "No model is configured, so the fixed limits run alone.", name))
-            continue
-        hub.models[name] = ModelStatus("loading")
-        try:
-            hub.monitors[name].attach(*await asyncio.to_thread(_load, machine.model, machine))
-        except InputError as error:
-            hub.models[name] = ModelStatus("failed")
-            hub.emit(MODEL_FAILED.event("raised", f"The fixed limits run alone. {error}", name))
-        else:
-            hub.models[name] = ModelStatus("running")
-            hub.emit(MODEL_LOADED.event("noted", f"Judging with the model in {machine.model}.", name))
+    probation_s = hub.config.updates.probation if hub.config.updates else PROBATION_S
+    faulted, busy = asyncio.Event(), asyncio.Lock()
 
+    async def look(rebuild: str | None = None) -> None:
+        async with busy:
+            faulted.clear()
+            stored = await asyncio.to_thread(lambda: [keeper.read() for keeper in keepers])
+            for keeper, found in zip(keepers, stored, strict=True):
+                await keeper.follow(found, rebuild=keeper.name == rebuild)
 
-def _load(folder: Path, machine: Machine) -> tuple[dict[str, Judge], Diagnoser | None]:
-    from shaftwatch.models.model import load_model
-    from shaftwatch.monitor.pairing import make_judges
+    async def on_request(request: Request) -> object:
+        await look(request.arguments.get("rebuild"))
+        return hub.models
 
-    model = load_model(folder)
-    return make_judges(model, machine), None
+    with crash_record(hub.config.state_dir) as last_crash, hub.attach(commands={"models": on_request}):
+        shared = Shared(probation_s, last_crash, faulted.set)
+        keepers = [Keeper(hub, name, shared) for name in hub.config.machines]
+        while True:
+            await look()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(faulted.wait(), min(LOOK_EVERY_S, max(probation_s, 1.0)))

@@ -1,4 +1,4 @@
 """Signed model updates: verify, try, switch and roll back.
 
-The monitoring process imports only `store`, `history` and `codes`, so it never loads cryptography.
+The monitoring process imports only `store`, `parts` and `codes`, so it never loads cryptography.
 """

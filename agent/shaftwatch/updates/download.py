@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from shaftwatch.errors import InputError, ShaftwatchError
 from shaftwatch.updates.signed import HEADER_BYTES
@@ -23,24 +23,27 @@ class LinkError(ShaftwatchError):
     """The server did not deliver. This says nothing about the model."""
 
 
+def tls_context(ca_file: Path | None) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InputError(f"{ca_file}: {error.strerror}. Give updates.ca_file a PEM certificate.") from error
+
+
 class Source:
-    def __init__(self, url: str, ca_file: Path | None) -> None:
-        self._url = urlsplit(url)
+    def __init__(self, url: str, machine: str, tls: ssl.SSLContext) -> None:
+        self._url, self._tls = urlsplit(url.replace("{machine}", quote(machine, safe=""))), tls
         self.name = f"https://{self._url.netloc}{self._url.path}"  # the query may hold a token
-        try:
-            self._tls = ssl.create_default_context(cafile=ca_file)
-        except OSError as error:
-            raise InputError(f"{ca_file}: {error.strerror}. Give updates.ca_file a PEM certificate.") from error
 
     def header(self) -> bytes:
         with self._get(f"0-{HEADER_BYTES - 1}") as response:
             return response.read(HEADER_BYTES)
 
-    def fetch(self, header: bytes, size: int, path: Path) -> bytes:
-        """Complete `path`, keeping whatever it already holds of the file that starts with `header`."""
+    def fetch(self, header: bytes, size: int, path: Path) -> bool:
+        """Complete `path`, keeping what it holds of the file that starts with `header`. False if that was all of it."""
         if not (path.exists() and path.read_bytes().startswith(header)):
             path.write_bytes(header)
-        pauses = iter(PAUSES_S)
+        pauses, needed = iter(PAUSES_S), path.stat().st_size < size
         while (held := path.stat().st_size) < size:
             try:
                 self._append(path, held, size)
@@ -51,7 +54,7 @@ class Source:
                     raise
                 else:
                     time.sleep(pause_s)
-        return path.read_bytes()
+        return needed
 
     def _append(self, path: Path, held: int, size: int) -> None:
         with self._get(f"{held}-") as response, path.open("ab", buffering=0) as file:

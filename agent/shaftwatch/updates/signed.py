@@ -48,8 +48,8 @@ class Vector(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     kind: str
     name: str
-    readings: list[tuple[float, dict[str, float]]]  # seconds, and each signal's value
-    answers: list[float | None]
+    readings: list[dict[str, float]]  # each signal's value, a step at a time
+    answers: list[float]
 
 
 class Release(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -8,7 +8,7 @@ import fcntl
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -76,6 +76,10 @@ class Store:
     def save_contact(self, contact: Contact) -> None:
         replace_file(self.root / "contact.json", msgspec.json.encode(contact))
 
+    def polling(self) -> AbstractContextManager[None]:
+        """Guards the download and the contact. It is apart from `updating`, so a slow link holds up no USB stick."""
+        return self._lock("poll.lock")
+
     @contextmanager
     def updating(self) -> Iterator[None]:
         """One update at a time. Whatever it, or a killed one, leaves unused is removed."""
@@ -112,7 +116,7 @@ class Store:
         with self._lock("ledger.lock"):
             ledger = self.ledger()
             kept = [model for model in ledger.kept if model.sequence != sequence]
-            return self._save(replace(ledger, kept=kept, failed={**ledger.failed, sequence: cause}))
+            return self._save(replace(ledger, kept=kept, failed={sequence: cause, **ledger.failed}))
 
     def end_probation(self, sequence: int) -> None:
         with self._lock("ledger.lock"):
@@ -138,6 +142,13 @@ def active_folder(config: Config, machine: str) -> Path | None:
     store = Store(config.state_dir, machine)
     active = store.ledger().active
     return store.folder(active.sequence) if active else config.machines[machine].model
+
+
+def successor(signed: Installed | None, configured: Path | None) -> str:
+    """Say what takes over after a rollback."""
+    if signed:
+        return f"Model {signed.sequence} takes over."
+    return f"The model in {configured} takes over." if configured else "The fixed limits run alone."
 
 
 def replace_file(path: Path, content: bytes) -> None:
