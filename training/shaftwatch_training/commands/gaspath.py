@@ -45,7 +45,9 @@ def command() -> None:
 @click.option(
     "--settle", "settle_s", type=parse_duration, metavar="DURATION", help="After a load change.  [default: 1min]"
 )
-@click.option("--hold", "hold_s", type=parse_duration, metavar="DURATION", help="Before an advisory.  [default: 30min]")
+@click.option(
+    "--advisory-hold", "hold_s", type=parse_duration, metavar="DURATION", help="Before an advisory.  [default: 30min]"
+)
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @table_options
 @json_option
