@@ -1,4 +1,4 @@
-"""How soon the agent acts: from a reply to its alarm's log line and coil, from its start to a poll, and its commands."""
+"""How soon the agent acts: reply to log line and coil, start to first poll, and the quick commands."""
 
 import argparse
 import statistics

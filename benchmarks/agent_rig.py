@@ -15,7 +15,7 @@ from shaftwatch.errors import ShaftwatchError
 from shaftwatch.service.client import ask
 
 SHAFTWATCH = [sys.executable, "-m", "shaftwatch"]
-RPM, NORMAL_COUNTS, MM_PER_COUNT = 14000, 1200, 0.0001
+RPM, NORMAL_COUNTS, MM_PER_COUNT = 14000, 975, 0.0001
 
 
 class Device(socketserver.ThreadingTCPServer):
