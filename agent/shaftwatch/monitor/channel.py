@@ -23,8 +23,6 @@ LEAST_READING = -0.1  # an amplitude is never negative, but a current loop's zer
 UNSEEN_AGAIN_S = 900.0  # every start passes through unseen speeds, so only the first is reported promptly
 FORECAST = "forecast"  # the grounds of a warning that the model gave
 
-_STATE_LEVELS = {"judging": Level.NORMAL, "stopped": Level.STOPPED}
-
 
 class ChannelMonitor:
     def __init__(self, machine: str, name: str, settings: Channel, rotor: Rotor) -> None:
@@ -73,10 +71,10 @@ class ChannelMonitor:
             base = Level.UNKNOWN
         elif rotor.at_rest:
             base = Level.STOPPED
-        elif self.assessment is None:
+        elif self.assessment is None or (self.assessment.state == "judging" and not rotor.lost):
             base = Level.NORMAL
         else:
-            base = Level.UNKNOWN if rotor.lost else _STATE_LEVELS.get(self.assessment.state, Level.UNKNOWN)
+            base = Level.UNKNOWN
         return base if RANK[base] >= RANK[self._alarm_level] else self._alarm_level
 
     def attach(self, judge: Judge | None) -> None:

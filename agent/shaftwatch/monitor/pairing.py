@@ -27,6 +27,8 @@ def make_judges(model: Model, machine: Machine, baselines: Mapping[str, Baseline
 def pair(model: Model, machine: Machine) -> dict[str, VibrationModel]:
     """One channel pairs with a one-channel model; several pair by name."""
     parts = model.vibration
+    if parts and machine.speed is None:
+        raise ModelError("The model judges vibration by speed, but the machine has no `speed`. Configure one.")
     if len(parts) == len(machine.vibration) == 1:
         return dict(zip(machine.vibration, parts.values(), strict=True))
     if missing := [name for name in parts if name not in machine.vibration]:
@@ -40,9 +42,8 @@ def pair(model: Model, machine: Machine) -> dict[str, VibrationModel]:
 def scales(part: VibrationModel, machine: Machine, name: str) -> tuple[float, float]:
     """The site's units for each of the model's: of speed, and of vibration."""
     speed_unit = machine.speed.unit if machine.speed else None
-    return _scale("the speed", part.spec.speed_unit, speed_unit), _scale(
-        name, part.spec.unit, machine.vibration[name].unit
-    )
+    per_speed = _scale("the speed", part.spec.speed_unit, speed_unit)
+    return per_speed, _scale(name, part.spec.unit, machine.vibration[name].unit)
 
 
 def normal_of(part: VibrationModel, name: str, baseline: Baseline | None) -> Normal:
