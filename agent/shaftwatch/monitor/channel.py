@@ -219,10 +219,11 @@ class ChannelMonitor:
         if alarm is self.danger:
             return sentences(f"The trip limit is passed: {self._facts()}.", why)
         if alarm is self.warning:
-            grounds = "A trip is likely" if self._verdicts.trip_likely else self._alert_grounds()
+            grounds = "Heading for a trip" if self._verdicts.trip_likely else self._alert_grounds()
             return sentences(f"{grounds}: {self._facts()}.", time_to_trip(forecast), why)
         if alarm is self._change:
-            return sentences(f"Changed from its normal: {self._facts()}.", why, time_to_trip(forecast))
+            outlook = time_to_trip(forecast) if forecast and forecast.trip_probability >= 0.01 else ""
+            return sentences(f"Changed from its normal: {self._facts()}.", why, outlook)
         if alarm is self._mismatch:
             return sentences(
                 f"The first readings are far from the model's normal: {self._facts()}.",

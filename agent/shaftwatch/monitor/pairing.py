@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from shaftwatch.config.machines import Machine
+from shaftwatch.errors import InputError
 from shaftwatch.models.manifest import ModelError
 from shaftwatch.models.model import Model
 from shaftwatch.models.normal import Normal, rebased
@@ -18,7 +19,11 @@ def make_judges(model: Model, machine: Machine, baselines: Mapping[str, Baseline
     judges: dict[str, Judge] = {}
     for name, part in pair(model, machine).items():
         per_speed, scale = scales(part, machine, name)
-        normal = normal_of(part, name, (baselines or {}).get(name))
+        try:
+            normal = normal_of(part, (baselines or {}).get(name))
+        except InputError as error:
+            remedy = "Run `shaftwatch rebaseline` again, or take it back with --undo."
+            raise ModelError(f"The rebaseline of {name} does not fit this model. {error} {remedy}") from error
         judge = VibrationJudge(part, machine.vibration[name].trip, scale=scale, normal=normal)
         judges[name] = judge if per_speed == 1 else _OtherSpeedUnit(judge, per_speed)
     return judges
@@ -46,16 +51,15 @@ def scales(part: VibrationModel, machine: Machine, name: str) -> tuple[float, fl
     return per_speed, _scale(name, part.spec.unit, machine.vibration[name].unit)
 
 
-def normal_of(part: VibrationModel, name: str, baseline: Baseline | None) -> Normal:
-    """The normal to judge against, in the model's units."""
+def normal_of(part: VibrationModel, baseline: Baseline | None) -> Normal:
+    """The normal to judge against, in the model's units. Raises InputError if the baseline does not fit."""
     if baseline is None:
         return part.spec.normal
     try:
-        return rebased(part.spec.normal, *baseline.in_units(part.spec.speed_unit, part.spec.unit))
+        readings = baseline.in_units(part.spec.speed_unit, part.spec.unit)
     except ValueError as error:
-        raise ModelError(
-            f"The new normal of {name} does not fit the model: {error}. Run `shaftwatch rebaseline`, or undo it."
-        ) from error
+        raise InputError(f"It was recorded in another unit, and {error}.") from error
+    return rebased(part.spec.normal, *readings)
 
 
 def _scale(signal: str, fitted: str | None, read: str | None) -> float:

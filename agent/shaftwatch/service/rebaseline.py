@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -144,14 +145,13 @@ def _compare(
     part: VibrationModel, machine: Machine, name: str, old: Baseline | None, new: Baseline | None
 ) -> Comparison:
     per_speed, scale = scales(part, machine, name)
-    shown = new or old
-    speed = statistics.median(shown.in_units(part.spec.speed_unit, None)[0]) if shown else part.spec.typical_speed
-
-    def band(baseline: Baseline | None) -> tuple[float, ...]:
-        return tuple(float(edge * scale) for edge in normal_of(part, name, baseline).band(speed))
-
+    after, before = normal_of(part, new), part.spec.normal
+    with suppress(InputError):  # a baseline that no longer fits the model must still be replaceable
+        before = normal_of(part, old)
+    speed = statistics.median(new.in_units(part.spec.speed_unit, None)[0]) if new else part.spec.typical_speed
+    bands = (tuple(float(edge * scale) for edge in normal.band(speed)) for normal in (before, after))
     speed_unit = machine.speed.unit if machine.speed else None
-    return Comparison(name, speed * per_speed, speed_unit, machine.vibration[name].unit, band(old), band(new))
+    return Comparison(name, speed * per_speed, speed_unit, machine.vibration[name].unit, *bands)
 
 
 def _event(wish: Wish, user: str, comparison: Comparison, baselines: dict[str, Baseline]) -> Event:
