@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from click.testing import CliRunner
 
-from shaftwatch.cli import program
+from shaftwatch.__main__ import main
 from shaftwatch.config.site import load_config
 from shaftwatch.service.agent import run_agent
 from shaftwatch.service.baselines import FILE, in_force
@@ -19,7 +19,6 @@ from shaftwatch.simulator.playback import MACHINE
 from support.device import modbus_device, write_config
 from support.programs import DEMO_MODEL, wait_until
 
-COMMANDS = program("shaftwatch.commands", "")
 CALM, HIGH, QUIET = 1000, 2500, 300  # in steps of 0.0001 mm
 
 
@@ -28,7 +27,7 @@ class Site:
         self.config, self.registers = config, registers
 
     def run(self, *words):
-        return CliRunner().invoke(COMMANDS, [*words, "-c", str(self.config)], catch_exceptions=False)
+        return CliRunner().invoke(main, [*words, "-c", str(self.config)], catch_exceptions=False)
 
     def machine(self):
         done = self.run("status", "--json")
