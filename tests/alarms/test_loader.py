@@ -110,6 +110,7 @@ def test_a_name_stays_as_it_was_typed(load, name):
         (LATCH, f"{LATCH}    votes: [{{channels: compressor, needs: 2}}]\n", "votes.0.needs is 2, but only 1"),
         (LATCH, f"{LATCH}    startup: {{multiplier: 10}}\n", "must be at most 3"),
         ("        trip", "\ttrip", "line 13: the line is indented with a tab"),
+        ("state_dir: ", "state_dir:\N{NO-BREAK SPACE}", "line 1: the line holds a no-break space"),
         ("300ms}", "300ms", "not valid YAML"),
         ("GT-1", '"GT\\n1"', "invisible characters"),
         (LATCH, f"{LATCH}---\nbuses: {{}}\n", "a second document"),

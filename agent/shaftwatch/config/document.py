@@ -1,5 +1,6 @@
 """Reads a YAML file as a tree of text with line numbers, within limits on its size."""
 
+import re
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,11 @@ MOST_DEPTH = 32
 NULL_TAG = "tag:yaml.org,2002:null"
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # a PyYAML built from source may lack libyaml
+_SLIPS = {  # what a syntax error on or just after such a line really is
+    rb" *\t": "the line is indented with a tab, which YAML forbids. Use spaces",
+    rb"[^#]*\xc2\xa0": "the line holds a no-break space, as text copied from a page can. Retype its spaces",
+    rb"```": "this is a Markdown fence, not YAML. Remove it and the closing one",
+}
 
 
 def read_document(path: Path) -> yaml.Node:
@@ -47,9 +53,10 @@ def _check_depth(path: Path, content: bytes) -> None:
 
 def _syntax_message(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> str:
     line = error.problem_mark.line if error.problem_mark else 0
-    text = b"".join(content.splitlines()[line : line + 1])
-    if b"\t" in text[: len(text) - len(text.lstrip())]:
-        return f"{path}, line {line + 1}: the line is indented with a tab, which YAML forbids. Use spaces."
+    for number, text in list(enumerate(content.splitlines(), 1))[max(line - 1, 0) : line + 1]:
+        for pattern, cause in _SLIPS.items():
+            if re.match(pattern, text):
+                return f"{path}, line {number}: {cause}."
     began = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     return (
         f"{path}, line {line + 1}: this is not valid YAML ({error.problem}{began}). "
