@@ -17,6 +17,7 @@ class Quality(StrEnum):
     REFUSED = "refused"  # the device sent an exception
     INVALID = "invalid"  # the device sent something that is not a measurement
     FROZEN = "frozen"  # the value has stopped moving, though the machine runs
+    STALE = "stale"  # the monitor has stopped advancing
 
 
 class Reading(msgspec.Struct, frozen=True):

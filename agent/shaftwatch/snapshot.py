@@ -79,7 +79,16 @@ class MachineStatus(msgspec.Struct, frozen=True):
 class BusStatus(msgspec.Struct, frozen=True):
     connected: bool
     polls: int
-    errors: int
+    errors: int  # failed requests of every kind
+    requests: int = 0
+    timeouts: int = 0
+    damaged: int = 0  # replies with a bad checksum or length
+    refusals: int = 0  # exception replies
+    late: int = 0  # replies that no request was waiting for
+    reconnects: int = 0
+    missed_polls: int = 0
+    silent_devices: tuple[int, ...] = ()
+    problem: str = ""  # why the port or the connection is not open
 
 
 class AgentStatus(msgspec.Struct, frozen=True):

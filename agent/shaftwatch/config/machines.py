@@ -31,6 +31,7 @@ class Limited(Point, frozen=True, kw_only=True):
     trip_latch: bool | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.alert is not None and self.trip is not None and self.alert >= self.trip:
             raise Refusal("alert", f"is {self.alert:g}, but must be below trip ({self.trip:g}). Lower alert.")
         for key, delay_s in (("delay", self.delay), ("trip_delay", self.trip_delay)):

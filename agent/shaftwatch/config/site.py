@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from shaftwatch.config.buses import Bus, check_point
+from shaftwatch.config.buses import Bus, check_buses, check_point
 from shaftwatch.config.journal import JournalSettings
 from shaftwatch.config.loader import Duration, Refusal, Section, load_yaml
 from shaftwatch.config.log import LogSettings
 from shaftwatch.config.machines import Machine
-from shaftwatch.config.outputs import Outputs
+from shaftwatch.config.outputs import Outputs, check_outputs
 from shaftwatch.config.publish import Publish
 from shaftwatch.config.state import DEFAULT_STATE_DIR
 from shaftwatch.config.updates import Updates
@@ -32,6 +32,9 @@ class Config(Section, frozen=True, kw_only=True):
         for name, machine in self.machines.items():
             for signal, point in machine.points().items():
                 check_point(point, self.buses, f"machines.{name}.{signal}")
+        check_buses(self.buses)
+        if self.outputs:
+            check_outputs(self.outputs, self.buses, self.machines)
         if self.publish:
             self.publish.check(self.machines)
 

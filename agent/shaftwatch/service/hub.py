@@ -15,6 +15,7 @@ from shaftwatch.config.buses import Point
 from shaftwatch.config.site import Config
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Code, Event
+from shaftwatch.field.frozen import FreezeWatch
 from shaftwatch.field.poller import Poller
 from shaftwatch.journal.live import Journal
 from shaftwatch.monitor.machine import MachineMonitor
@@ -52,6 +53,7 @@ class Hub:
         self.commands: dict[str, Command] = {}
         self.faults: dict[tuple[Code, str], Event] = {}  # the agent's own, by code and subject, while they stand
         self._failed_s: dict[str, float] = {}
+        self._freezes: dict[str, FreezeWatch] = {}
         self._assessed_s: dict[str, float] = {}  # when each bus's readings were last judged, by time.monotonic
         self._patience_s: dict[str, float] = {}
         self._restored: dict[str, MachineMonitor] = {}
@@ -141,6 +143,10 @@ class Hub:
             name: self.monitors[name] if name in kept else MachineMonitor(name, machine)
             for name, machine in config.machines.items()
         }
+        self._freezes = {
+            name: self._freezes[name] if name in kept else FreezeWatch(machine)
+            for name, machine in config.machines.items()
+        }
         kept_buses = self.unchanged_buses(config)
         pollers = {bus: self.pollers[bus] if bus in kept_buses else self._poller(config, bus) for bus in config.buses}
         self.models = {name: self.models[name] if name in kept else ModelStatus("none") for name in config.machines}
@@ -189,7 +195,8 @@ class Hub:
         for (machine, signal), reading in readings.items():
             by_machine.setdefault(machine, {})[signal] = reading
         assessed = True
-        for machine, own in by_machine.items():
+        for machine, read in by_machine.items():
+            own = self._freezes[machine].screen(now_s, read)
             self.journal.add_readings(now_s, machine, own)
             assessed &= self._assess(now_s, machine, own)
             for listener in self.reading_listeners:
