@@ -171,6 +171,13 @@ def test_a_lone_channel_is_outvoted_but_never_hidden():
     assert first == {("SHUTDOWN_WARNING", "y"), ("TRIP_LIMIT", "y")}
 
 
+def test_a_restart_does_not_change_a_vote():
+    rig = voting_rig(2)
+    for values in ({"y": OVER_TRIP}, {"y": OVER_TRIP, "x": OVER_ALERT}):
+        rig.hold(**values)
+        assert rig.restart() + rig.hold(**values) == []
+
+
 @pytest.mark.parametrize(
     ("names", "rule", "level"),
     [("xy", "drop", "danger"), ("xyz", "drop", "advisory"), ("xyz", "agree", "danger"), ("xy", "disagree", "advisory")],

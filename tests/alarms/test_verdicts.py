@@ -75,6 +75,15 @@ def test_an_unseen_speed_is_reported_without_flooding_the_log_on_every_start():
     for _ in range(3):
         assert rig.poll(speed=UNSEEN, times=300) + rig.hold() == []
     assert rig.poll(speed=UNSEEN, times=1000) == ["SPEED_UNSEEN raised"]
+    assert rig.hold(speed=None) == ["SENSOR_FAULT raised"]
+
+
+def test_a_standing_advisory_does_not_spoil_the_reset_of_a_latch():
+    rig, _ = judged(machine(alert=0.17, latch=True), changed=True)
+    rig.hold(OVER_ALERT)
+    rig.hold()
+    assert (rig.reset(), rig.refusals) == ([f"{WARNING} cleared"], [])
+    assert rig.reset() == [] and "VIBRATION_CHANGE" in rig.refusals[0]
 
 
 @pytest.mark.parametrize("lost", [{"value": None}, {"speed": None}, {"speed": 0}, {"speed": UNSEEN}])

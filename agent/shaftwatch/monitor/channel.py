@@ -91,10 +91,7 @@ class ChannelMonitor:
             assessment = self.judge.update(now_s, self._rotor.speed, value)
             if assessment is not self.assessment:
                 self.assessment = assessment
-                if value is not None and not self._rotor.lost:
-                    verdicts.take(assessment, self.judge.steps)
-                else:
-                    verdicts.judging &= assessment.state == "judging"
+                verdicts.take(assessment, self.judge.steps)
         if value is None:
             self.alert.interrupt()
             self.trip.interrupt()
@@ -145,9 +142,9 @@ class ChannelMonitor:
 
     def resume(self) -> None:
         """Presume that each restored alarm's cause lasts, until readings show otherwise."""
-        verdicts, warning = self._verdicts, self.warning.memory
-        self.trip.force(self.danger.memory.present)
-        self.alert.force(warning.present or self._outvoted.memory.present)
+        verdicts, warning, outvoted = self._verdicts, self.warning.memory, self._outvoted.memory.present
+        self.trip.force(self.danger.memory.present or (outvoted and warning.present))
+        self.alert.force(warning.present or outvoted)
         self._unseen.force(self._unseen_alarm.memory.present)
         verdicts.trip_likely = warning.present and warning.grounds == FORECAST
         verdicts.changed, verdicts.mismatch = self._change.memory.present, self._mismatch.memory.present
@@ -204,8 +201,8 @@ class ChannelMonitor:
             alert.check(now_s, value)
         else:
             alert.update(now_s, False)
-        unseen = self.assessment is not None and self.assessment.state == "unseen_speed"
-        self._unseen.update(now_s, unseen)
+        if not self._rotor.lost:
+            self._unseen.update(now_s, self.assessment is not None and self.assessment.state == "unseen_speed")
 
     def _facts(self) -> str:
         trip = format_value(self.settings.trip, self.settings.unit)

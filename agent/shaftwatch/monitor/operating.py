@@ -32,20 +32,27 @@ def acknowledge(monitor: MachineMonitor, alarms: Iterable[Alarm], now_s: float, 
 
 
 def reset(monitor: MachineMonitor, alarms: Iterable[Alarm], now_s: float, note: str) -> tuple[list[Event], list[str]]:
-    """Release each alarm whose cause is over. Return the events, and a sentence for each that is refused."""
-    events, refusals = [], []
+    """Release each alarm whose cause is over. Return the events, and a sentence for each that is refused.
+
+    An advisory cannot latch, so it is worth a refusal only when there was nothing else to reset.
+    """
+    events: list[Event] = []
+    refusals: list[str] = []
+    lesser: list[str] = []
     for alarm in alarms:
         if not alarm.active or alarm.code is codes.PROBABLE_TRIP:
             continue
         if objection := monitor.objection(alarm):
             place = " ".join(filter(None, [monitor.name, alarm.channel]))
-            refusals.append(f"{alarm.code.name} on {place} cannot be reset: {objection}.")
+            (refusals if alarm.serious else lesser).append(
+                f"{alarm.code.name} on {place} cannot be reset: {objection}."
+            )
             continue
         if alarm.channel in monitor.channels:
             monitor.channels[alarm.channel].forget(alarm)
         events += alarm.clear(f"Reset {note}")
     monitor.refresh(now_s)
-    return events, refusals
+    return events, refusals if events or refusals else lesser
 
 
 def shelve(monitor: MachineMonitor, alarms: Iterable[Alarm], now_s: float, duration_s: float, note: str) -> list[Event]:
