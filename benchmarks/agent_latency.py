@@ -11,7 +11,7 @@ import agent_rig as rig
 
 MODEL = Path(__file__).parents[1] / "exported_models" / "demo"
 HIGH_COUNTS = 2500
-OUTPUTS = {"relays": {"horn": {"bus": "rack", "coil": 0, "level": "danger"}}}
+OUTPUTS = {"restart_hold": "0s", "coils": {"horn": {"bus": "rack", "coil": 0, "follows": "danger"}}}
 
 
 def wait_until(condition):
@@ -62,7 +62,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--alarms", type=int, default=300)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch, rig.device() as device:
+    with tempfile.TemporaryDirectory() as scratch, rig.bytecode_cache(), rig.device() as device:
         machines = {"GT-1": rig.machine(1, 1, MODEL, delay="0s")}
         config = rig.write_config(Path(scratch), device, machines, poll_interval="100ms", outputs=OUTPUTS)
         report(

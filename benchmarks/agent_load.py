@@ -12,12 +12,22 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
 
 import agent_rig as rig
 import numpy as np
+from msgspec.structs import replace
 
+from shaftwatch.config.site import load_config
+from shaftwatch.journal import store, timeline
+from shaftwatch.journal.chunks import put_chunks
+from shaftwatch.journal.database import open_for_writing
+from shaftwatch.journal.history import units_of
+from shaftwatch.journal.recorder import Recorder
+from shaftwatch.readings import SPEED, Reading
+from shaftwatch.service.clock import Clock
 from shaftwatch.simulator.turbine import DAY_S, simulate
 
 # machines, channels beside the speed, seconds between polls, and the targets for % of a core and MiB
@@ -37,6 +47,21 @@ def fit_model(folder, channels):
             [sys.executable, "-m", "shaftwatch_training", "fit", history, *options], check=True, stdout=sys.stderr
         )
     return model
+
+
+def record_history(config_path, days=5):
+    """The models rebuild their state from this at the start, as on a gateway that has been in service."""
+    config, noise = load_config(config_path), np.random.default_rng(0)
+    units = units_of(config.machines["GT-1"])
+    recorder, saved = Recorder("GT-1", units, config.journal, 60.0), timeline.Timeline(Clock(), None).saved()
+    for minute in range(-days * 1440, 0):
+        readings = {name: Reading(noise.normal(rig.NORMAL_COUNTS, 20) * rig.MM_PER_COUNT) for name in units}
+        recorder.add(60.0 * minute, readings | {SPEED: Reading(noise.normal(rig.RPM, 5))})
+    chunks = [chunk for chunk in recorder.take() if chunk.tier == "history"]
+    config.state_dir.mkdir()
+    with closing(open_for_writing(config.state_dir)) as database, database:
+        put_chunks(database, (replace(chunk, machine=name) for name in config.machines for chunk in chunks))
+        store.put_state(database, {timeline.KEY: store.encode(saved)})
 
 
 def family(pid):
@@ -72,8 +97,11 @@ def measure(name, models, seconds):
             for unit in range(1, count + 1)
         }
         config = rig.write_config(folder, device, machines, poll_interval=f"{interval_s}s")
+        record_history(config)
+        started_s = time.monotonic()
         with rig.agent(config) as process:
             rig.wait_for_models(config)
+            loading_s = time.monotonic() - started_s
             before_s, first = cpu_s(process.pid), len(device.reads)
             time.sleep(seconds)
             percent, mib = 100 * (cpu_s(process.pid) - before_s) / seconds, peak_mib(process.pid)
@@ -81,7 +109,9 @@ def measure(name, models, seconds):
     print(f"{count} x (speed + {channels} channels) at {1 / interval_s:g} Hz, for {seconds:g} s")
     print(f"  % of a core   {percent:7.2f}  target {cpu_target:<4} {rig.verdict(percent, cpu_target)}")
     print(f"  peak MiB      {mib:7.1f}  target {memory_target:<4} {rig.verdict(mib, memory_target)}")
-    print(f"  missed polls  {missed:7}  target 0    {rig.verdict(missed, 0)} ({starting} while the models loaded)")
+    print(
+        f"  missed polls  {missed:7}  target 0    {rig.verdict(missed, 0)} ({starting} in the {loading_s:.0f} s of loading)"
+    )
 
 
 def main():
@@ -90,7 +120,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=130, help="the default takes in two of the journal's batches")
     parser.add_argument("--models", type=Path, help="keep the fitted models in this folder, and reuse them")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, rig.bytecode_cache():
         for name in options.case or CASES:
             measure(name, options.models or Path(scratch), options.seconds)
 

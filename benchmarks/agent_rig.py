@@ -1,13 +1,16 @@
 """What the agent's benchmarks share: a bare Modbus TCP device that notes when it is asked, and a running agent."""
 
+import os
 import random
 import socketserver
 import struct
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from unittest.mock import patch
 
 import yaml
 
@@ -63,6 +66,16 @@ def device():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+@contextmanager
+def bytecode_cache():
+    """An installed copy has its bytecode compiled. A checkout may not, and would be timed compiling it."""
+    with tempfile.TemporaryDirectory() as cache:
+        with patch.dict(os.environ, PYTHONPYCACHEPREFIX=cache, PYTHONDONTWRITEBYTECODE=""):
+            modules = "shaftwatch.service.process, shaftwatch.service.models, shaftwatch.updates.parts"
+            subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
+            yield
 
 
 def machine(unit, channels, model, **limits):

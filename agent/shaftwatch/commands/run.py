@@ -13,8 +13,12 @@ def command(config_path: Path) -> None:
     SIGHUP reloads the configuration, and clears no alarm.
     """
     import signal
+    import sys
 
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until the agent can answer it; the file is yet to be read
+    # asyncio and hashlib would load OpenSSL, at 4 MiB, and work without it. TLS is spoken by other processes.
+    for optional in ("ssl", "_hashlib"):
+        sys.modules.setdefault(optional, None)  # type: ignore[arg-type]
 
     import asyncio
 

@@ -100,9 +100,18 @@ def _alarm(alarm: AlarmStatus) -> list[str]:
 
 
 def _bus(name: str, bus: BusStatus) -> str:
-    return (
-        f"Bus {name}: {'connected' if bus.connected else 'NOT CONNECTED'}, {bus.polls:,} polls, {bus.errors:,} errors"
-    )
+    counts = {
+        "timeouts": bus.timeouts,
+        "damaged replies": bus.damaged,
+        "refusals": bus.refusals,
+        "late replies": bus.late,
+        "reconnections": bus.reconnects,
+        "missed polls": bus.missed_polls,
+    }
+    parts = ["connected" if bus.connected else "NOT CONNECTED", f"{bus.polls:,} polls", f"{bus.errors:,} errors"]
+    parts += [f"{count:,} {what}" for what, count in counts.items() if count]
+    parts += [f"device {device} SILENT" for device in bus.silent_devices]
+    return f"Bus {name}: {', '.join(parts)}. {bus.problem}"
 
 
 def _level(level: Level) -> str:
