@@ -26,6 +26,7 @@ class Thresholds(msgspec.Struct, frozen=True):
 
     windows: tuple[Positive, Positive, Positive]  # for the last 3 steps, the last few, and the last 15 or so
     sudden: Positive  # for single readings, between steps
+    least: float  # no threshold falls below this, however far the machine runs in
     wander: float  # the normal follows vibration down only where it falls further than this
 
 

@@ -58,10 +58,10 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, kept: tuple[Normal, Th
             f"{steps.name}: only {known.sum()} steps ran at speeds that the normal covers. Give more history, "
             "or fit without --previous."
         )
-    speed, value, chosen = steps.speed[known], steps.value[known], chosen[known]
+    speed, value = steps.speed[known], steps.value[known]
     track, trip_log = Track(speed, np.interp(speed, normal.speeds, normal.centre), excess[known]), normal.to_log(trip)
     _, healthy = find_healthy(track.excess, trip_log - float(np.median(track.centre)), value > trip)
-    thresholds = kept[1] if kept else _thresholds(steps, normal, known, healthy & chosen, options)
+    thresholds = kept[1] if kept else _thresholds(steps, normal, known, healthy, options)
     healthy_steps, track, healthy = int(healthy.sum()), track[-MOST_STEPS:], healthy[-MOST_STEPS:]
     healthy = healthy if healthy.any() else ~healthy
     noise = _noise(track[healthy], horizon)
@@ -99,12 +99,13 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, kept: tuple[Normal, Th
 
 
 def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask, options: FitOptions) -> Thresholds:
-    rows = np.flatnonzero(known)[healthy if healthy.sum() >= 10 else steps.commissioning[known]]
+    rows = known & steps.commissioning
+    healthy = healthy[steps.commissioning[known]]
     evidence = np.array(list(map(normal.evidence, steps.speed[rows].tolist(), steps.value[rows].tolist())))
     # Single readings scatter more than the steps that average them.
     scatter = normal.excess(*steps.readings)
     reading_spread = float(np.nanmedian(np.abs(np.diff(scatter)))) * 1.05 if np.isfinite(np.diff(scatter)).any() else 0
-    return fit_thresholds(evidence, steps.step_s, max(normal.usual_spread, reading_spread), options.false_alarms_a_year)
+    return fit_thresholds(evidence, healthy | (healthy.sum() < 10), steps.step_s, max(normal.usual_spread, reading_spread), options.false_alarms_a_year)
 
 
 def _noise(healthy: Track, horizon: int) -> float:

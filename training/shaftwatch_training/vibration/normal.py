@@ -14,6 +14,8 @@ RUNNING_SHARE = 0.1  # of the top speed
 MOST_ROWS = 40_000  # more rows than this no longer change a curve of a few dozen knots
 LEVEL_ROWS = 21  # the window that tells a change of level from noise
 LEAST_SPREAD = 0.005
+SMOOTH_POWER = 5.0  # away from a resonance, vibration grows no faster than this power of speed
+RESONANCE_SHIFT = 0.02  # of the speed
 
 
 def find_running_speed(speed: Array) -> float:
@@ -39,7 +41,7 @@ def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) ->
         curve, noise = _separate(speed[rows], level[rows], knots)
         excess = np.where(np.searchsorted(seen, speed, "right") % 2, level - np.interp(speed, knots, curve), np.nan)
         typical, healthy = find_healthy(excess, np.log(trip + offset) - np.median(level[rows]), value > trip)
-    spread = _spread(speed[rows], noise, knots)
+    spread = np.hypot(_spread(speed[rows], noise, knots), _resonance_spread(knots, curve))
     usual_spread = float(np.median(np.interp(speed[rows], knots, spread)))
     return Normal(offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist(), usual_spread)
 
@@ -143,4 +145,12 @@ def _spread(speed: Array, noise: Array, knots: Array) -> Array:
     hats, prior_rows = _hats(speed, knots), 30
     local = (hats.T @ np.abs(noise) + prior_rows * overall) / (hats.sum(axis=0) + prior_rows)
     spread: Array = np.sqrt(np.pi / 2) * np.maximum(local, 0.7 * overall)
+    return spread
+
+
+def _resonance_spread(knots: Array, curve: Array) -> Array:
+    """A resonance moves a little from run to run, so the normal is less sure on its flanks."""
+    powers = np.abs(np.diff(curve) / np.diff(np.log(knots)))
+    steepest = np.maximum(np.append(powers, 0), np.append(0, powers))
+    spread: Array = RESONANCE_SHIFT * np.maximum(steepest - SMOOTH_POWER, 0)
     return spread

@@ -6,18 +6,23 @@ import numpy as np
 
 from shaftwatch.models.vibration import Thresholds
 from shaftwatch.monitor.vibration.departure import Windows
-from shaftwatch_training.vibration.normal import Array, smoothed
+from shaftwatch_training.vibration.normal import Array, Mask, smoothed
 from shaftwatch_training.vibration.options import YEAR_S
 
 # Log ratios. A short history cannot show how far a machine wanders, and nobody would inspect one for less.
 FLOORS = (0.2, 0.12, 0.08)
 MARGIN = 1.1  # above the history's own excursions
+ABOVE_AVERAGE = 0.06  # a machine that is no rougher than its healthy history was on average is never reported
+MOST_RUNNING_IN = 0.3  # a history that starts rougher than this starts with a fault
 EPISODE_STEPS = 50
 SUDDEN_SPREADS = 5.0
 
 
-def fit_thresholds(evidence: Array, step_s: float, reading_spread: float, false_alarms_a_year: float) -> Thresholds:
-    """`evidence` holds the healthy steps, in time order."""
+def fit_thresholds(evidence: Array, healthy: Mask, step_s: float, reading_spread: float, false_alarms_a_year: float) -> Thresholds:
+    """`evidence` holds the steps in time order."""
+    running_in = np.arange(len(evidence)) < np.argmax(healthy)
+    average = float(np.minimum(evidence, MOST_RUNNING_IN)[healthy | running_in].mean())
+    evidence = evidence[healthy]
     settled = min(int(np.argmax(smoothed(evidence) <= 0.02)), len(evidence) // 3)  # running-in is no wander
     wander = evidence[settled:] - smoothed(evidence[settled:], max(31, len(evidence) // 3))  # nor is a drift
     windows = Windows()
@@ -26,7 +31,12 @@ def fit_thresholds(evidence: Array, step_s: float, reading_spread: float, false_
     short, medium, long = (
         max(floor, _rare_level(level, allowed_a_step)) for floor, level in zip(FLOORS, levels.T, strict=False)
     )
-    return Thresholds((short, medium, long), max(short, SUDDEN_SPREADS * reading_spread), 3 * _sigma(levels[:, -1]))
+    return Thresholds(
+        windows=(short, medium, long),
+        sudden=max(short, SUDDEN_SPREADS * reading_spread),
+        least=average + ABOVE_AVERAGE,
+        wander=3 * _sigma(levels[:, -1]),
+    )
 
 
 def _sigma(level: Array) -> float:

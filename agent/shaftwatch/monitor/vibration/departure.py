@@ -63,7 +63,8 @@ class Departure:
     def step(self, excess: float) -> None:
         short, medium, long = self.windows.add(excess)
         self._run_in = min(self._run_in, self.windows.longest + self._thresholds.wander)
-        limits = [max(self._run_in + limit, KEPT_SHARE * limit) for limit in self._thresholds.windows]
+        least = self._thresholds.least
+        limits = [max(self._run_in + limit, KEPT_SHARE * limit, least) for limit in self._thresholds.windows]
         raised = short > limits[0] or medium > limits[1] or long > limits[2]
         if raised and not self.changed:
             self.evidence = "a jump" if short > limits[0] else "a rise" if medium > limits[1] else "a slow rise"
