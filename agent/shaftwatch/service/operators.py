@@ -97,7 +97,8 @@ async def _rebaseline(hub: Hub, one_at_a_time: asyncio.Lock, request: Request) -
         await asyncio.to_thread(write_changes, hub.config.state_dir, wish.machine, plan.changes)
         hub.announce(wish.machine, plan.events)
         await hub.settled.wait()
-        await hub.commands["models"](Request(request.user, {"rebuild": wish.machine}))
+        if rebuild := hub.commands.get("models"):  # that part, if it is down, reads the file when it comes back
+            await rebuild(Request(request.user, {"rebuild": wish.machine}))
         if not wish.undo:
             names = [comparison.channel for comparison in plan.comparisons]
             hub.announce(wish.machine, operating.accept(_monitor(hub, wish.machine), names, hub.clock.now_s()))
