@@ -68,6 +68,7 @@ class Modbus(Endpoint, frozen=True, kw_only=True):
 class Mqtt(Endpoint, frozen=True, kw_only=True):
     port: Port | None = None
     topic: str | None = None
+    client_id: str | None = None
     interval: Duration = Duration(10.0)
     version: Annotated[int, Meta(ge=3, le=5)] = 5
     tls: bool | None = None
