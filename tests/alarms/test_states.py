@@ -90,6 +90,13 @@ def test_an_alarm_shelved_in_advance_is_logged_as_suppressed_and_a_worse_one_sti
     assert rig.monitor.annunciated == "danger"
 
 
+def test_an_acknowledgement_leaves_the_reason_for_shelving_in_view():
+    rig = warned()
+    rig.shelve(60)
+    rig.ack()
+    assert rig.monitor.alarm_statuses()[0].note == "Shelved for 60 s by ann: test"
+
+
 def test_nothing_is_shelved_for_good():
     with pytest.raises(InputError, match="at most 7 d"):
         warned().shelve(8 * 86400)

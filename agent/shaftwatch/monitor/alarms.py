@@ -93,9 +93,11 @@ class Alarm:
     def acknowledge(self, note: str) -> list[Event]:
         if not self.memory.unacknowledged:
             return []
-        self.memory.unacknowledged, self.memory.note = False, f"Acknowledged {note}"
+        self.memory.unacknowledged = False
         self.memory.first_out &= self.active
-        return [self._event("acknowledged", self.memory.note, Level.NORMAL)]
+        if not self.shelved:
+            self.memory.note = f"Acknowledged {note}"
+        return [self._event("acknowledged", f"Acknowledged {note}", Level.NORMAL)]
 
     def shelve(self, now_s: float, duration_s: float, note: str) -> list[Event]:
         self.memory.shelved_until_s = now_s + duration_s
