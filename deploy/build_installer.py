@@ -16,7 +16,6 @@ from pathlib import Path
 
 DEPLOY = Path(__file__).resolve().parent
 CARRIED = ["*.service", "*.timer", "activate.sh", "uninstall.sh", "config.example.yaml"]
-EXTRAS = "mqtt,metrics"
 PYTHONS = ["3.11", "3.12", "3.13"]
 GLIBC_MINORS = range(17, 29)  # up to 2.28, the oldest that onnxruntime supports
 
@@ -29,7 +28,7 @@ def pip(*words: object) -> None:
 def download(wheel: Path, arch: str, python: str, folder: Path) -> None:
     tags = [f"manylinux2014_{arch}", *(f"manylinux_2_{minor}_{arch}" for minor in GLIBC_MINORS)]
     target = ["--only-binary=:all:", "--implementation=cp", f"--python-version={python}"]
-    pip("download", *target, *(f"--platform={tag}" for tag in tags), "--dest", folder, f"{wheel}[{EXTRAS}]", "pip")
+    pip("download", *target, *(f"--platform={tag}" for tag in tags), "--dest", folder, f"{wheel}[mqtt]", "pip")
 
 
 def requirement(wheel: Path) -> str:

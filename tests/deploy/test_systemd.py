@@ -77,6 +77,8 @@ def test_a_sensor_on_a_serial_port_raises_a_warning_in_journald(gateway):
     gateway.shell("systemctl start shaftwatch")
 
     gateway.wait_for_journal("SHUTDOWN_WARNING")
+    entry = json.loads(gateway.shell("journalctl SHAFTWATCH_CODE=SHUTDOWN_WARNING --lines=1 --output=json"))
+    assert (entry["PRIORITY"], entry["SHAFTWATCH_MACHINE"]) == ("3", "GT-1")
     assert machine(gateway)["level"] == "warning"
     assert gateway.shell(f"stat -c %U /proc/{gateway.show('MainPID')}") == "shaftwatch"
     assert gateway.shell("systemctl is-enabled shaftwatch shaftwatch-update.timer").split() == ["enabled"] * 2

@@ -1,23 +1,29 @@
 """Models in the running agent: the switch, the rebuilt state, probation and rollback."""
 
+import asyncio
 import json
+import random
 import signal
 import time
 from pathlib import Path
 
 import pytest
 
+from shaftwatch.config.site import load_config
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.models import model as model_module
 from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.service import models_guard
+from shaftwatch.service.agent import run_agent
 from shaftwatch.service.client import ask
+from shaftwatch.service.clock import Clock
+from shaftwatch.service.hub import Hub
 from shaftwatch.simulator.playback import GAS_PATH, MACHINE
 from shaftwatch.updates.store import Store
 from support.agents import agent_inside, one_channel
 from support.device import modbus_device
 from support.programs import DEMO_MODEL, running_agent, shaftwatch, train, wait_until
-from support.releases import NORMAL_MM, altered_model
+from support.releases import NORMAL_MM, RPM, altered_model
 
 
 def quick_model(site, name="quick", fault=None):
@@ -32,15 +38,34 @@ def wait_for_model(agent, sequence, state="running"):
     wait_until(lambda: ((found := model_of(agent)).get("sequence"), found.get("state")) == (sequence, state))
 
 
+class FastPast(Clock):
+    def offset_s(self):
+        return super().offset_s() - 60 * 86400
+
+
+async def record_weeks(config, polls):
+    """The agent itself records, on a fast clock."""
+    hub, polled = Hub(load_config(config), FastPast(speedup=1800 / 0.005)), asyncio.Queue()
+    hub.reading_listeners.append(lambda *poll: polled.put_nowait(poll))
+    agent = asyncio.create_task(run_agent(hub))
+    for _ in range(polls):
+        await polled.get()
+    agent.cancel()
+    await asyncio.wait([agent])
+
+
 def test_the_whole_loop_from_recording_to_rollback(site, server, turbine):
     history, model = site.folder / "history.csv", site.folder / "GT-1"
+    noise = random.Random(1)
+    with modbus_device(lambda: [RPM, round(noise.gauss(1e4 * NORMAL_MM, 20))]) as bus:
+        asyncio.run(record_weeks(site.configure(bus, poll_interval="30min"), polls=400))
     config = site.configure(turbine.bus, updates=server.settings)
-    site.record([NORMAL_MM * (1 + 0.002 * (row * 7919 % 23 - 11)) for row in range(700)], period_s=1800)
 
     with running_agent(config) as agent:
         agent.wait_for_log("NO_MODEL")
         assert agent.command("export", "--out", history).returncode == 0
-        assert train("fit", history, "--trip", 0.22, "--predictor", "arx", "--out", model).exit_code == 0
+        fitted = train("fit", history, "--trip", 0.22, "--step", "30min", "--predictor", "arx", "--out", model)
+        assert fitted.exit_code == 0, fitted.output
         for sequence in (1, 2):
             key = site.folder / "keys/signing.key"
             train("sign", model, "--key", key, "--machine", "GT-1", "--sequence", sequence, "--out", server.file)

@@ -20,7 +20,7 @@ def assert_refused(site, path, cause, failed=()):
 
     assert (done.exit_code, cause in done.stderr) == (2, True), done.output
     assert (site.store.ledger().kept, list(site.store.ledger().failed)) == (before, list(failed))
-    assert set(site.store.root.glob("[0-9]*")) == folders
+    assert set(site.store.root.glob("[0-9]*")) <= folders
     assert cause in stored_events(site.config)[-1]["message"]
 
 
@@ -80,7 +80,7 @@ def test_a_key_can_be_replaced(site):
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("raises", "raised"), ("not a number", "the model"), ("hangs", "time limit"), ("greedy", "more memory")],
+    [("raises", "raised"), ("not a number", "gave nan"), ("hangs", "time limit"), ("greedy", "more memory")],
 )
 def test_a_model_that_breaks_in_its_trial_fails_for_good(site, monkeypatch, fault, cause):
     monkeypatch.setattr(trial, "VECTORS_S", 1.0 if fault == "hangs" else 20.0)

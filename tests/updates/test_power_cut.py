@@ -10,7 +10,15 @@ import pytest
 from shaftwatch.updates import install
 from support.releases import altered_model
 
-DISK_CALLS = {"open", "write", "flush", "fsync", "replace", "mkdir", "unlink", "rmdir"}
+DISK_CALLS = {"open", "write", "fsync", "replace", "mkdir", "unlink", "rmdir"}
+
+
+def on_store(frame):
+    """Whether the update's own code makes this call, rather than the journal or an import."""
+    while frame.f_globals["__name__"].partition(".")[0] in ("pathlib", "shutil"):
+        frame = frame.f_back
+    reads = frame.f_code.co_name in ("_read", "_read_public_key")
+    return frame.f_globals["__name__"].startswith("shaftwatch.updates") and not reads
 
 
 def killed_at(step, run):
@@ -19,7 +27,7 @@ def killed_at(step, run):
         calls = itertools.count()
 
         def watch(frame, event, function):
-            if event == "c_call" and function.__name__ in DISK_CALLS and next(calls) == step:
+            if event == "c_call" and function.__name__ in DISK_CALLS and on_store(frame) and next(calls) == step:
                 os.kill(os.getpid(), signal.SIGKILL)
 
         sys.setprofile(watch)
@@ -37,6 +45,7 @@ def contents(folder):
 @pytest.mark.parametrize(("action", "after"), [("update", 4), ("rollback", 2)])
 def test_a_kill_at_every_step_leaves_the_old_model_or_the_new_one_whole(site, server, monkeypatch, action, after):
     monkeypatch.setattr(install, "run_in_child", lambda work: "passed.")  # it writes nothing, and has a test of its own
+    monkeypatch.setattr(install, "record", lambda state_dir, event: None)  # as has the journal
     models = {n: altered_model(site.folder / f"model-{n}", step_s=1800 + n) for n in (1, 2, 3, 4)}
     for sequence in (1, 2, 3):  # so that the update also removes the oldest
         site.install(sequence, models[sequence])

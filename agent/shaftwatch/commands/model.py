@@ -62,7 +62,7 @@ def update(scheduled: bool, config_path: Path, as_json: bool) -> None:
         raise InputError(f"{config_path}: updates.url names one file for several machines. Put {{machine}} in it.")
     tls = tls_context(config.updates.ca_file)
     become_owner(config)
-    outcomes = (poll(config, name, trusted, Source(url, name, tls), scheduled) for name in config.machines)
+    outcomes = poll(config, {name: Source(url, name, tls) for name in config.machines}, trusted, scheduled)
     raise SystemExit(max(_report(outcome, as_json) for outcome in outcomes))
 
 

@@ -1,10 +1,10 @@
 """Stands between the monitor and a model, so that a model's fault stays the model's."""
 
 import faulthandler
-import hashlib
+import logging
 import math
-import sys
 import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -73,7 +73,7 @@ class Guarded:
 
 
 def label(machine: str, folder: Path) -> str:
-    return "model_" + hashlib.sha256(repr((machine, folder)).encode()).hexdigest()[:16]
+    return f"model_{zlib.crc32(repr((machine, folder)).encode()):08x}"
 
 
 @contextmanager
@@ -92,7 +92,8 @@ def crash_record(state_dir: Path) -> Iterator[str]:
         last = file.read()
         with suppress(OSError):
             file.truncate(0)
-        print(last, end="", file=sys.stderr)
+        if last:
+            logging.getLogger("crash").error("The last run ended with: %s", last)
         faulthandler.enable(file, all_threads=False)
         try:
             yield last

@@ -63,7 +63,8 @@ class Keeper:
         self._running: Running | None = None
         self._tried: Path | str | None = "nothing yet"  # a folder is tried once, and again after a reload
         self._barred: set[int] = set()  # rolled back, even if the disk would not record it
-        self._failure = hub.models[name].problem if hub.models[name].state == "failed" else ""
+        self._failure = ""
+        self._failed_key = f"model_failed/{name}"  # so that a restart or reload that cures it can say so
         self._served_s, self._looked_s = 0.0, hub.clock.now_s()
 
     def read(self) -> Stored:
@@ -219,12 +220,14 @@ class Keeper:
     def _fail(self, fact: str) -> None:
         fact += " A model still judges the vibration." if self._running else " The fixed limits run alone."
         if fact != self._failure:
+            self._hub.journal.save(self._failed_key, True)
             self._hub.emit(codes.MODEL_FAILED.event("raised", fact, self.name))
         self._failure = fact
 
     def _recover(self) -> None:
-        if self._failure:
-            self._hub.emit(codes.MODEL_FAILED.event("cleared", "The failed model is no longer in the way.", self.name))
+        if self._hub.journal.load(self._failed_key, bool):
+            self._hub.journal.save(self._failed_key, None)
+            self._hub.emit(codes.MODEL_FAILED.event("cleared", "The model's fault is over.", self.name))
         self._failure = ""
 
     def _show(self, stored: Stored) -> None:

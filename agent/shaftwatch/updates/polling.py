@@ -1,6 +1,8 @@
-"""One look at the update server for one machine, with what is remembered between looks."""
+"""Looks at the update server for each machine, with what is remembered between looks."""
 
 import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -19,14 +21,20 @@ MOST_SKIPS = 7  # with the timer's 15 minutes, the longest wait is about two hou
 RETRY_REFUSED_S = 86400.0  # the cause may be the gateway's own: its keys, channels or history
 
 
-def poll(config: Config, machine: str, trusted: list[bytes], source: Source, scheduled: bool) -> Outcome:
+def poll(config: Config, sources: Mapping[str, Source], trusted: list[bytes], scheduled: bool) -> Iterator[Outcome]:
     """A scheduled look backs off after failures. One by hand always tries."""
-    installer = Installer(config, machine)
-    with installer.store.polling():
-        look = _Look(installer, source, scheduled)
-        outcome = look.run(trusted)
-        installer.store.save_contact(look.contact)
-    return outcome
+    for machine, source in sources.items():
+        installer = Installer(config, machine)
+        try:
+            with installer.store.polling():
+                look = _Look(installer, source, scheduled)
+                outcome = look.run(trusted)
+                installer.store.save_contact(look.contact)
+        except (ShaftwatchError, OSError) as error:  # one machine's damaged store holds up no other
+            outcome = Outcome(machine, "interrupted", None, str(error))
+        yield outcome
+    with suppress(ShaftwatchError):
+        ask(config.state_dir, "models")  # so that `status` shows this contact at once
 
 
 class _Look:
@@ -92,7 +100,7 @@ class _Look:
             machine = ask(self._installer.config.state_dir, "status")["machines"].get(self._installer.machine)
         except AgentDown:
             return False
-        levels = [machine["level"], *(alarm["level"] for alarm in machine["alarms"])] if machine else []
+        levels = [alarm["level"] for alarm in machine["alarms"] if alarm["active"]] if machine else []
         return any(RANK[Level(level)] >= RANK[Level.WARNING] for level in levels)
 
     def _back_off(self) -> None:

@@ -61,7 +61,7 @@ def try_on_history(folder: Path, config: Config, name: str) -> str:
         running = _running(past[channel], judge)
         recorded |= bool(running)
         per_speed, scale = scales(part, machine, channel)
-        usual = normal_of(part, channel, baselines.get(channel)).band(spec.typical_speed)[1] * scale
+        usual = normal_of(part, baselines.get(channel)).band(spec.typical_speed)[1] * scale
         known = [reading for reading in running if spec.normal.covers(reading[0] / per_speed)]
         base = (known or running or [(spec.typical_speed * per_speed, usual)])[-LEAST_RISE_STEPS:]
         trip = machine.vibration[channel].trip
