@@ -109,9 +109,8 @@ def measure(name, models, seconds):
     print(f"{count} x (speed + {channels} channels) at {1 / interval_s:g} Hz, for {seconds:g} s")
     print(f"  % of a core   {percent:7.2f}  target {cpu_target:<4} {rig.verdict(percent, cpu_target)}")
     print(f"  peak MiB      {mib:7.1f}  target {memory_target:<4} {rig.verdict(mib, memory_target)}")
-    print(
-        f"  missed polls  {missed:7}  target 0    {rig.verdict(missed, 0)} ({starting} in the {loading_s:.0f} s of loading)"
-    )
+    print(f"  missed polls  {missed:7}  target 0    {rig.verdict(missed, 0)}")
+    print(f"  before that, the models took {loading_s:.0f} s to start, with {starting} missed polls")
 
 
 def main():

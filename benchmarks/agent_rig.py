@@ -71,11 +71,13 @@ def device():
 @contextmanager
 def bytecode_cache():
     """An installed copy has its bytecode compiled. A checkout may not, and would be timed compiling it."""
-    with tempfile.TemporaryDirectory() as cache:
-        with patch.dict(os.environ, PYTHONPYCACHEPREFIX=cache, PYTHONDONTWRITEBYTECODE=""):
-            modules = "shaftwatch.service.process, shaftwatch.service.models, shaftwatch.updates.parts"
-            subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
-            yield
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        patch.dict(os.environ, PYTHONPYCACHEPREFIX=cache, PYTHONDONTWRITEBYTECODE=""),
+    ):
+        modules = "shaftwatch.service.process, shaftwatch.service.models, shaftwatch.updates.parts"
+        subprocess.run([sys.executable, "-c", f"import {modules}"], check=True)
+        yield
 
 
 def machine(unit, channels, model, **limits):

@@ -31,6 +31,7 @@ class Code(msgspec.Struct, frozen=True):
 
     def event(self, state: str, fact: str, machine: str | None = None, channel: str | None = None) -> Event:
         over = state == "cleared"
+        fact = fact.encode(errors="replace").decode()  # a file name need not be valid text, but JSON must
         return Event(
             code=self.name,
             state=state,

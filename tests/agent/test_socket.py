@@ -3,18 +3,21 @@ import os
 import pwd
 import socket
 import stat
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Code
-from shaftwatch.journal.store import read_state
+from shaftwatch.journal.store import read_events, read_state
 from shaftwatch.levels import Level
 from shaftwatch.service import client
 from support.agents import agent_inside, one_channel, stored_events
 from support.device import write_config
-from support.programs import shaftwatch
+from support.programs import running_agent, shaftwatch
 
 NOTE = Code("NOTE", Level.NORMAL).event("noted", "A note.", "GT-1")
 
@@ -90,3 +93,33 @@ def test_a_state_folder_that_cannot_be_made_is_a_configuration_error(tmp_path, b
 
     assert done.returncode == 2
     assert "state_dir" in done.stderr
+
+
+@contextmanager
+def as_nobody():
+    nobody = pwd.getpwnam("nobody")
+    os.setegid(nobody.pw_gid)
+    os.seteuid(nobody.pw_uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(0)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_another_user_commands_the_agent_only_through_its_group_and_reads_events_while_it_is_down(bus):
+    with tempfile.TemporaryDirectory() as name:
+        folder, state_dir = Path(name), Path(name) / "state"
+        folder.chmod(0o755)
+        with running_agent(write_config(folder, bus), umask=0o022) as agent:
+            agent.wait_for_log("NO_MODEL")
+            with as_nobody(), pytest.raises(ShaftwatchError, match="no access"):
+                client.ask(state_dir, "ack")
+            os.chown(state_dir / client.SOCKET, -1, pwd.getpwnam("nobody").pw_gid)
+            with as_nobody():
+                client.ask(state_dir, "record", event=NOTE, state={})
+        with as_nobody():
+            (note,) = [event for event in read_events(state_dir) if event.code == "NOTE"]
+
+    assert "nobody" in note.user

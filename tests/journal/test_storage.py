@@ -114,3 +114,10 @@ def test_a_journal_deleted_under_the_agent_is_begun_again(site):
 
     assert [event.id for event in read_events(site.state_dir) if event.code == "NOTE"] == [3]
     assert read_state(site.state_dir, "latch", bool)
+
+
+def test_one_garbled_event_hides_no_other(site):
+    site.play(notes(3))
+    change(site, "UPDATE events SET event = CAST(x'7bff' AS TEXT) WHERE id = 2")
+
+    assert [event.code for event in read_events(site.state_dir)] == ["NOTE", "JOURNAL_DAMAGED", "NOTE"]

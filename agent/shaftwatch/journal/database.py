@@ -77,8 +77,16 @@ def explained(state_dir: Path) -> Iterator[None]:
         raise ShaftwatchError(f"The journal {state_dir / FILE} cannot be used: {error}. {remedy}") from error
 
 
+def check_pages(database: sqlite3.Connection) -> None:
+    """Read the whole file, and raise as SQLite would on meeting the damage."""
+    if (found := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+        error = sqlite3.DatabaseError(found.splitlines()[-1])
+        error.sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+        raise error
+
+
 def is_damage(error: BaseException) -> bool:
-    return _primary_code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _primary_code(error.__cause__ or error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def set_aside(state_dir: Path) -> Path:
@@ -96,7 +104,9 @@ def _open_for_reading(path: Path) -> sqlite3.Connection:
     # and which the agent could not write to if it belonged to another user.
     foreign = os.geteuid() not in (0, path.stat().st_uid)
     at_rest = not Path(f"{path}-wal").exists() and (foreign or not os.statvfs(path).f_bavail)
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable={at_rest:d}", uri=True)
+    database = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable={at_rest:d}", uri=True)
+    database.text_factory = lambda text: text.decode(errors="replace")  # one flipped bit must not hide other rows
+    return database
 
 
 def _format_of(database: sqlite3.Connection, path: Path) -> int:

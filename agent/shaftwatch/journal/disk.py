@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Event
 from shaftwatch.journal import store
 from shaftwatch.journal.chunks import Chunk, Tier, put_chunks
-from shaftwatch.journal.database import FILE, open_for_writing, set_aside
+from shaftwatch.journal.database import FILE, open_for_writing, reading, set_aside
 from shaftwatch.journal.quota import trim
 
 RESERVE = "journal.reserve"
@@ -36,17 +37,19 @@ class Disk:
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
         self._database: sqlite3.Connection | None = None
+        self._unread = ""  # why the saved state could not be read
         self.last_id = 0
         self.is_full = False  # history is then left out, to make the reserve last
 
     def read_state(self, into: dict[str, str]) -> None:
-        """Fills `into` row by row, so that a damaged file still gives what it can."""
+        """Fills `into` row by row, so that a damaged file still gives what it can. Nothing is written or synced."""
         try:
-            database = self._open()
-        except sqlite3.OperationalError:
-            self._give_up_reserve()
-            database = self._open()
-        into.update(database.execute("SELECT key, value FROM state"))
+            with reading(self._state_dir) as database:
+                into.update(database.execute("SELECT key, value FROM state"))
+                self.last_id = store.last_event_id(database)
+        except ShaftwatchError as error:
+            self._unread = str(error)
+            raise
 
     def was_removed(self) -> bool:
         """SQLite would go on writing to a deleted file, where nobody could read it."""
@@ -86,6 +89,9 @@ class Disk:
 
     def _open(self) -> sqlite3.Connection:
         if self._database is None:
+            if self._unread and (self._state_dir / FILE).exists():  # writing would lose its alarms and its dates
+                raise ShaftwatchError(f"{self._unread} Then restart the agent.")
+            self._unread = ""
             self._state_dir.mkdir(parents=True, exist_ok=True)
             self._database = open_for_writing(self._state_dir, self.last_id)
             self.last_id = store.last_event_id(self._database)

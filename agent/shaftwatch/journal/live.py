@@ -13,7 +13,7 @@ from shaftwatch.durations import format_duration
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Code, Event, iso_time
 from shaftwatch.journal import codes, store, timeline
-from shaftwatch.journal.database import is_damage, reading
+from shaftwatch.journal.database import check_pages, is_damage, reading
 from shaftwatch.journal.history import HistoryReader, Row, Trend, units_of
 from shaftwatch.journal.recorder import Recorder
 from shaftwatch.journal.timeline import Timeline
@@ -131,15 +131,15 @@ class Journal:
         """Read the whole file once, since damage in old pages would otherwise wait for the day they are needed."""
         cancelled = False
 
-        def check() -> str:
+        def check() -> None:
             with reading(self._config.state_dir) as database:
                 database.set_progress_handler(lambda: cancelled, 1_000_000)
-                return str(database.execute("PRAGMA quick_check(1)").fetchone()[0])
+                check_pages(database)
 
         try:
             with suppress(ShaftwatchError):
-                if await self.stored() and (found := await self._watched(asyncio.to_thread(check))) != "ok":
-                    self.writer.report_damage(found.splitlines()[-1])
+                await self.stored()
+                await self._watched(asyncio.to_thread(check))
         finally:
             cancelled = True
 
@@ -191,9 +191,10 @@ class Journal:
         return await self._watched(asyncio.get_running_loop().run_in_executor(self._reader, read))
 
     async def _watched(self, work: Awaitable[T]) -> T:
+        file = self.writer.files_begun
         try:
             return await work
         except ShaftwatchError as error:
-            if error.__cause__ and is_damage(error.__cause__):
-                self.writer.report_damage(str(error.__cause__))
+            if is_damage(error) and file == self.writer.files_begun:
+                self.writer.report_damage(error.__cause__)
             raise

@@ -11,7 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shaftwatch.events import Event
-from shaftwatch.journal import timeline
+from shaftwatch.journal import codes, timeline
 from shaftwatch.journal.database import explained, open_for_writing, reading
 from shaftwatch.journal.timeline import Timeline
 from shaftwatch.service.clock import Clock
@@ -69,8 +69,9 @@ def select_events(
     for number, text in database.execute(query, [after_id, *stamps_s]):
         try:
             yield replace(_EVENT.decode(text), id=number)
-        except msgspec.DecodeError as error:
-            raise sqlite3.DataError(f"event {number} is garbled") from error
+        except msgspec.DecodeError:
+            garbled = codes.JOURNAL_DAMAGED.event("noted", f"This event is garbled: {text[:500]}")
+            yield replace(garbled, id=number, doubtful_time=True)
 
 
 def read_events(state_dir: Path) -> list[Event]:
@@ -90,3 +91,4 @@ def write_offline(state_dir: Path, event: Event | None, state: Mapping[str, Any]
         if event:
             times = get_timeline(database)
             add_events(database, [(times.stamp_s(), times.dated(event))])
+            database.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", [timeline.KEY, encode(times.saved())])

@@ -2,6 +2,7 @@
 
 import asyncio
 import sqlite3
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,6 +22,7 @@ MOST_EVENTS = 10_000  # held in memory while storage fails
 MOST_CHUNKS = 2_000
 RETRY_S = 2.0
 HUNG_S = 20.0
+AFRESH_EVERY_S = 3600.0  # at most, or a dying medium would fill up with files set aside
 
 
 class Writer:
@@ -35,6 +37,8 @@ class Writer:
         self._added = self._written = self._lost = 0
         self._failing = self._closing = False
         self._damage: str | None = None
+        self._next_afresh_s = 0.0
+        self.files_begun = 0
         self._quota: tuple[float, float] | None = None
 
     @property
@@ -47,7 +51,7 @@ class Writer:
             await self._call(lambda: self._disk.read_state(self.state))
         except STORAGE_ERRORS as error:
             if is_damage(error):
-                self.report_damage(str(error))
+                self.report_damage(error.__cause__ or error)
 
     def add_event(self, stamp_s: float, event: Event) -> None:
         if len(self._waiting.events) + len(self._writing.events) < MOST_EVENTS:
@@ -75,8 +79,8 @@ class Writer:
     def unsaved(self, machine: str) -> list[Chunk]:
         return [chunk for chunk in (self._writing.chunks | self._waiting.chunks).values() if chunk.machine == machine]
 
-    def report_damage(self, cause: str) -> None:
-        self._damage = cause
+    def report_damage(self, cause: object) -> None:
+        self._damage = str(cause)
         self._note_work()
 
     async def stored(self) -> bool:
@@ -114,14 +118,14 @@ class Writer:
 
     async def _attempt(self) -> None:
         try:
-            if self._damage:
+            if self._damage and time.monotonic() >= self._next_afresh_s:
                 await self._start_afresh(self._damage)
             elif await self._call(self._disk.was_removed):
                 self._waiting.state |= self.state
             await self._write()
         except STORAGE_ERRORS as error:
             if is_damage(error) and not self._damage:
-                self.report_damage(str(error))
+                self.report_damage(error.__cause__ or error)
             else:
                 await self._report(True, f"Nothing can be stored: {str(error).rstrip('.')}. Events wait in memory.")
             return
@@ -151,7 +155,8 @@ class Writer:
 
     async def _start_afresh(self, cause: str) -> None:
         kept = await self._call(self._disk.set_aside)
-        self._damage = None
+        self._damage, self._next_afresh_s = None, time.monotonic() + AFRESH_EVERY_S
+        self.files_begun += 1
         self._waiting.state |= self.state
         fact = f"The journal is damaged ({cause}). It is kept as {kept}, and a new one has begun."
         self._emit(codes.JOURNAL_DAMAGED.event("noted", fact))

@@ -21,7 +21,7 @@ async def watch(config_path: Path) -> None:
     hub.listeners.append(log.hear)
     logging.getLogger().addHandler(log)
     logging.captureWarnings(True)
-    sys.setswitchinterval(0.001)  # a busy thread then keeps the loop waiting for 1 ms at a time, not 5
+    sys.setswitchinterval(0.0002)  # the loop waits this long for a busy thread after every system call
 
     running = asyncio.create_task(agent.run())
     for number in (signal.SIGINT, signal.SIGTERM):
