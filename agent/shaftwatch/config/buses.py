@@ -107,7 +107,7 @@ class Point(Section, frozen=True, kw_only=True):
     measure: str | None = None
     device: DeviceId = 1
     table: Table = "holding"
-    register: Address | None = None
+    register: Annotated[int, Meta(ge=0)] | None = None
     column: Annotated[int, Meta(ge=1)] | None = None
     type: Kind = "uint16"
     order: Order = "ABCD"
@@ -129,7 +129,9 @@ class Point(Section, frozen=True, kw_only=True):
         if self.register is None and self.column is None:
             raise Refusal("register", "is required, but missing. Add it or, for a sensor that prints lines, column.")
         if self.register is not None and self.register + self.width > 65536:
-            raise Refusal("register", f"is {self.register}, but a {self.type} would end past 65535. Lower it.")
+            table, address = from_manual(self.register) or (None, None)
+            remedy = f"If it is a manual's number, write {address} with table: {table}" if table else "Lower it"
+            raise Refusal("register", f"is {self.register}, but a {self.type} must end by address 65535. {remedy}.")
         if self.scale == 0:
             raise Refusal("scale", "is 0, so every reading would be the same. Give the size of one count.")
         if self.valid and self.valid[0] >= self.valid[1]:
@@ -156,6 +158,15 @@ class Point(Section, frozen=True, kw_only=True):
                 raise Refusal(key, f"must hold two different numbers for two-point scaling. Write it like {example}.")
         if self.scale != 1 or self.offset:
             raise Refusal("span", "is given beside scale or offset, but only one scaling can apply. Remove one.")
+
+
+def from_manual(number: int) -> tuple[Table, int] | None:
+    """The table and wire address that a manual would mean by 40001, 30001, 400001 and their like."""
+    digits = str(number)
+    tables: dict[str, Table] = {"1": "discrete", "3": "input", "4": "holding"}
+    if len(digits) in (5, 6) and digits[0] in tables and 0 < int(digits[1:]) <= 65536:
+        return tables[digits[0]], int(digits[1:]) - 1
+    return None
 
 
 def check_buses(buses: dict[str, Bus]) -> None:

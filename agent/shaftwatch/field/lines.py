@@ -1,5 +1,6 @@
 """Sensors that print a line of numbers, unasked."""
 
+import asyncio
 import re
 import time
 from collections import Counter
@@ -60,6 +61,11 @@ class LineReader:
         comma = self._bus.decimal_comma
         columns = split_line(line, comma)
         yield {signal: column_reading(columns, decoder, comma) for signal, decoder in self._decoders.items()}
+
+    async def wait_for_line(self) -> str:
+        while (line := await self.latest()) is None:
+            await asyncio.sleep(0.02)
+        return line
 
     async def latest(self) -> str | None:
         """None while the first line may yet come. Raises Failure."""

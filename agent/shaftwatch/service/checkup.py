@@ -1,0 +1,89 @@
+"""What `check` finds out about a site: its models, its sensors and its outputs."""
+
+import asyncio
+import shutil
+from contextlib import closing
+
+import msgspec
+
+from shaftwatch.config.buses import Point
+from shaftwatch.config.outputs import Outputs
+from shaftwatch.config.site import Config
+from shaftwatch.errors import InputError, ShaftwatchError
+from shaftwatch.field.access import Direct
+from shaftwatch.field.checking import Checker, Finding
+from shaftwatch.service.baselines import in_force
+from shaftwatch.service.bus_access import reach
+from shaftwatch.service.hub import points_on
+from shaftwatch.updates.store import active_folder
+
+FEW_POINTS = 16  # up to this many on a bus, every point's surroundings are shown
+
+
+class Verdict(msgspec.Struct):
+    ok: bool
+    message: str
+
+
+class MachineCheckup(msgspec.Struct):
+    model: Verdict
+    signals: dict[str, Finding] = {}
+
+
+class Checkup(msgspec.Struct):
+    machines: dict[str, MachineCheckup]
+    buses: dict[str, list[str]] = {}
+    outputs: dict[str, Verdict] = {}
+
+    @property
+    def exit_status(self) -> int:
+        if not all(machine.model.ok for machine in self.machines.values()):
+            return InputError.exit_status
+        unread = any(found.value is None for machine in self.machines.values() for found in machine.signals.values())
+        return int(unread or not all(output.ok for output in self.outputs.values()))
+
+
+def check_site(config: Config, read: bool, around: bool) -> Checkup:
+    checkup = Checkup({name: MachineCheckup(_check_model(config, name)) for name in config.machines})
+    for name, command in (config.outputs or Outputs()).commands.items():
+        found = shutil.which(command.run[0]) is not None
+        state = "can be run." if found else "is missing or cannot be run. Check its path and permissions."
+        checkup.outputs[name] = Verdict(found, f"{command.run[0]} {state}")
+
+    async def check_buses() -> None:
+        await asyncio.gather(*(_check_bus(config, bus, around, checkup) for bus in config.buses))
+
+    if read:
+        asyncio.run(check_buses())
+        for name, machine in checkup.machines.items():
+            machine.signals = {signal: machine.signals[signal] for signal in config.machines[name].points()}
+    return checkup
+
+
+def _check_model(config: Config, name: str) -> Verdict:
+    try:
+        folder = active_folder(config, name)
+        if folder is None:
+            return Verdict(True, "none, so the fixed limits run alone.")
+        from shaftwatch.models.model import load_model
+        from shaftwatch.updates.parts import Parts
+
+        parts = Parts(load_model(folder), config.machines[name], in_force(config.state_dir, name))
+    except (ShaftwatchError, OSError) as error:
+        return Verdict(False, str(error))
+    judged = [*parts.judges, *(["the gas path"] if parts.diagnoser else [])]
+    return Verdict(True, f"{folder} fits, and judges {', '.join(judged) or 'nothing'}.")
+
+
+async def _check_bus(config: Config, bus: str, around: bool, checkup: Checkup) -> None:
+    points = points_on(config, bus)
+    with closing(reach(config.buses[bus], config.state_dir)) as access:
+        checker = Checker(access, around or (isinstance(access, Direct) and len(points) <= FEW_POINTS))
+        for (machine, signal), point in points.items():
+            checkup.machines[machine].signals[signal] = await checker.check(point)
+        for name, coil in (config.outputs or Outputs()).coils.items():
+            if coil.bus == bus:
+                found = await checker.read(Point(bus=bus, device=coil.device, table="coil", register=coil.coil))
+                state = found.cause or f"the coil is {'on' if found.value else 'off'}"
+                checkup.outputs[name] = Verdict(found.value is not None, f"{state}.")
+        checkup.buses[bus] = access.notes()
