@@ -76,7 +76,9 @@ def command(
         with closing(access):
             if access.bus.protocol == "line":
                 return await _line(access)
-            return await (_scan(access, devices, table) if scanning else _survey(access, device, table, register, count))
+            return await (
+                _scan(access, devices, table) if scanning else _survey(access, device, table, register, count)
+            )
 
     try:
         report = asyncio.run(look())
@@ -90,7 +92,9 @@ def command(
     else:
         click.echo("\n".join(_text(report)))
     if report.get("devices") == {}:
-        raise ShaftwatchError("No device answered. Check power, wiring (try A and B swapped), baud, parity and protocol.")
+        raise ShaftwatchError(
+            "No device answered. Check power, wiring (try A and B swapped), baud, parity and protocol."
+        )
     if "registers" in report and not any("values" in row for row in report["registers"]):
         raise ShaftwatchError("The device is there, but gave none of these. Try another --register or --table.")
 
@@ -103,7 +107,9 @@ def _reach(bus_name: str | None, config_path: Path, wiring: dict[str, Any], scan
     from shaftwatch.service.bus_access import reach
 
     if bool(bus_name) == bool(wiring):
-        raise click.UsageError("Name either a bus of the configuration with --bus, or --host or --port and its settings.")
+        raise click.UsageError(
+            "Name either a bus of the configuration with --bus, or --host or --port and its settings."
+        )
     if bus_name:
         config = load_config(config_path)
         if bus_name not in config.buses:

@@ -71,6 +71,8 @@ def _check_model(config: Config, name: str) -> Verdict:
         parts = Parts(load_model(folder), config.machines[name], in_force(config.state_dir, name))
     except (ShaftwatchError, OSError) as error:
         return Verdict(False, str(error))
+    if parts.gas_path_misfit:
+        return Verdict(False, parts.gas_path_misfit)
     judged = [*parts.judges, *(["the gas path"] if parts.diagnoser else [])]
     return Verdict(True, f"{folder} fits, and judges {', '.join(judged) or 'nothing'}.")
 

@@ -21,7 +21,7 @@ class CommandOutput:
         self._runner = ThreadPoolExecutor(1, f"output {name}")
         self._waiting = 0
         self._reporting = self._closed = False
-        self._standing = {
+        self._standing: set[tuple[str, str | None, str | None]] = {
             (alarm.code, machine, alarm.channel)
             for machine, monitor in hub.monitors.items()
             for alarm in monitor.alarm_statuses()

@@ -199,4 +199,6 @@ def _reads_vibration(monitor: MachineMonitor) -> bool:
 def _reads_everything(monitor: MachineMonitor) -> bool:
     readings = monitor.readings
     out_of_service = [name for name, channel in monitor.channels.items() if not channel.settings.in_service]
-    return all(readings[name].quality is Quality.GOOD for name in monitor.settings.points() if name not in out_of_service)
+    return all(
+        readings[name].quality is Quality.GOOD for name in monitor.settings.points() if name not in out_of_service
+    )
