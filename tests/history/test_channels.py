@@ -88,11 +88,30 @@ def test_a_hand_kept_log_keeps_its_period_and_has_its_slips_listed(tmp_path):
     assert history.counts["Gaps"] >= 15
 
 
-def test_a_spike_in_logged_data_is_no_slip(tmp_path):
-    frame = clean(period="10s")
-    frame.loc[20, "vibration"] = 1.2
+@pytest.mark.parametrize(("period", "spike"), [("10s", 1.2), ("30min", 1.45), ("30min", 0.21)])
+def test_a_spike_in_logged_data_is_no_slip(tmp_path, period, spike):
+    frame = clean(period=period)
+    frame.loc[20, "vibration"] = spike
 
     assert read(tmp_path, frame).slips == []
+
+
+def test_a_run_up_is_no_slip(tmp_path):
+    frame = clean(period="2h")
+    frame.loc[20:23, "speed"] = 0, 0, 0, 300
+
+    assert read(tmp_path, frame).slips == []
+
+
+def test_the_gateways_marks_of_a_new_normal_are_no_channel(tmp_path):
+    frame = clean().rename(columns={"vibration": "fan vibration"})
+    frame["rebaseline:fan vibration"] = np.where(frame.index.isin([50, 51]), "1", "")
+    frame["clock"] = np.where(frame.index < 9, "estimated", "")
+
+    history = read(tmp_path, frame)
+
+    assert_same(history, clean())
+    assert history.rebaselined_s == {"fan vibration": history.time_s[50]}
 
 
 def drawn_through(real, period="30min", start=None):

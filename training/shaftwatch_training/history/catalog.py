@@ -27,6 +27,7 @@ from shaftwatch_training.history.times import Basis, Stamps, read_times
 _ABSURD = 1e15  # historians write 1E+30 and the like, and average it into the rows around
 _PLACEHOLDERS = (-999, -999.9, -999.25, -9999, -9999.9, -99999, -999999, -32767, -32768)
 _ALL = slice(None)
+_REBASELINE = "rebaseline:"
 
 
 class Part:
@@ -131,6 +132,7 @@ class Catalog:
         self.tags: dict[str, Tag] = {}
         for part in self.parts:
             self._list_tags(part)
+        self._marks = {name: self.tags.pop(name) for name in list(self.tags) if name.startswith(_REBASELINE)}
         self.clock = Clock()
 
     def find(self, name: str) -> Tag | None:
@@ -161,6 +163,16 @@ class Catalog:
             else:
                 loaded[tag.name] = _stacked(parts, pieces, tag in labels)
         return loaded
+
+    def rebaselined_s(self, channel: Tag) -> float | None:
+        """Where the rows start that `shaftwatch export` marks as a channel's new normal. The latest export's stands."""
+        mark = self._marks.get(key(_REBASELINE + channel.name))
+        starts_s = []
+        for part, column, rows in mark.places if mark else ():
+            line = part.timeline(rows)
+            if part.stamps and len(marked_s := line.time_s[column.filled()[line.rows]]):
+                starts_s.append(float(marked_s.min()))
+        return max(starts_s, default=None)
 
     def _list_tags(self, part: Part) -> None:
         layout = part.layout

@@ -14,7 +14,7 @@ from shaftwatch_training.history.interpolation import Drawn, find_interpolation
 from shaftwatch_training.history.names import unit_in_name
 from shaftwatch_training.history.options import DEFAULTS, ReadOptions
 from shaftwatch_training.history.roles import choose_speed, choose_vibration, refuse_several_machines
-from shaftwatch_training.history.slips import SHORTEST_ROUND_S, Slip, find_slips
+from shaftwatch_training.history.slips import Slip, find_slips
 from shaftwatch_training.history.sources import Sources
 from shaftwatch_training.history.table import load_table
 
@@ -50,6 +50,8 @@ class History:
     """Likely typing slips. Their values are still in `speed` and `vibration`."""
     drawn: dict[str, Drawn] = field(default_factory=dict)
     """How each interpolated channel was interpolated."""
+    rebaselined_s: dict[str, float] = field(default_factory=dict)
+    """From when a channel has a new normal, where the gateway's export marks one."""
 
     def measured(self) -> "History":
         """Without interpolated values, where the real ones can be told apart.
@@ -107,7 +109,7 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
     _refuse_if_empty(catalog.place, {speed_tag.name: speed}, vibration, options, findings)
     period_s = _period_s(time_s)
     _count_gaps(time_s, period_s, clock, findings)
-    slips = _list_slips(time_s, {"speed": speed, **vibration}, clock, findings) if period_s >= SHORTEST_ROUND_S else []
+    slips = _list_slips(time_s, period_s, {"speed": speed, **vibration}, clock, findings)
     drawn = _notice_interpolation(time_s, vibration, findings)
     units = {name: tag.unit or unit_in_name(tag.name) for name, tag in tags.items()}
     described = [quoted(tag.name) + (f" in {quoted(units[name])}" if units[name] else "") for name, tag in tags.items()]
@@ -116,7 +118,8 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
     )
     notes = findings.notes(table.notes[0], chosen)
     counts = {label: findings.counts[label] for label in ("Rows read", "Rows used", *findings.counts)}
-    return History(time_s, speed, vibration, units, period_s, bool(drawn), notes, counts, clock, slips, drawn)
+    marks = {name: start_s for name, tag in channels.items() if (start_s := catalog.rebaselined_s(tag)) is not None}
+    return History(time_s, speed, vibration, units, period_s, bool(drawn), notes, counts, clock, slips, drawn, marks)
 
 
 def _amplitudes(name: str, values: Floats, findings: Findings) -> Floats:
@@ -162,14 +165,16 @@ def _count_gaps(time_s: Floats, period_s: float, clock: Clock, findings: Finding
         findings.count("Gaps", count, example)
 
 
-def _list_slips(time_s: Floats, columns: dict[str, Floats], clock: Clock, findings: Findings) -> list[Slip]:
-    slips = [slip for name, values in columns.items() for slip in find_slips(name, time_s, values)]
+def _list_slips(
+    time_s: Floats, period_s: float, columns: dict[str, Floats], clock: Clock, findings: Findings
+) -> list[Slip]:
+    slips = [slip for name, values in columns.items() for slip in find_slips(name, time_s, period_s, values)]
     for slip in slips[:_LISTED_SLIPS]:
         findings.say(
             f"Likely typing slip: {quoted(slip.channel)} is {slip.value:g} at {clock.show(slip.time_s)}, "
             f"perhaps for {slip.likely:g}."
         )
-    findings.count("Likely typing slips", len(slips), "not altered: correct them in the file if they are slips")
+    findings.count("Likely typing slips", len(slips), "a model does not learn from them; correct them in the file")
     return slips
 
 
