@@ -38,6 +38,14 @@ class Calibration(msgspec.Struct, frozen=True):
     edges: tuple[list[float], list[float]]  # the band's lower and upper width, in expected errors
 
 
+class Lesson(msgspec.Struct, frozen=True):
+    """A period that an engineer taught to ARTMAP, kept so that a refit can teach it again."""
+
+    label: str
+    period: str
+    samples: list[tuple[float, float, float, float]]
+
+
 class VibrationSpec(msgspec.Struct, frozen=True, kw_only=True):
     unit: str | None
     speed_unit: str | None
@@ -47,12 +55,13 @@ class VibrationSpec(msgspec.Struct, frozen=True, kw_only=True):
     ahead: Annotated[list[Annotated[int, msgspec.Meta(ge=1, le=MOST_HORIZON_STEPS)]], msgspec.Meta(min_length=1)]
     normal: Normal
     typical_speed: float
-    speed_memory: float  # 1 if the speed persists from step to step, 0 if it jumps at random
+    at_rest: float  # the most that the sensor read with the machine stopped
     thresholds: Thresholds
     noise: Positive  # the mean absolute surprise of a healthy step, in log
     output_taps: Count  # the network's
     states: Count
     calibration: Calibration
+    lessons: list[Lesson] = []
 
     @property
     def horizon(self) -> int:

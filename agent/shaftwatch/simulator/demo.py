@@ -47,7 +47,11 @@ class Demo:
     def leads_s(self) -> dict[str, float]:
         """How long before the trip limit each notice came."""
         trip_s = self.raised_s.get(codes.TRIP_LIMIT.name, 0.0)
-        return {name: trip_s - self.raised_s[code] for code, name in LEADS.items() if self.raised_s.get(code, trip_s) < trip_s}
+        return {
+            name: trip_s - self.raised_s[code]
+            for code, name in LEADS.items()
+            if self.raised_s.get(code, trip_s) < trip_s
+        }
 
     async def play(self, web_port: int | None, afterwards: Callable[[], None]) -> None:
         """With a web port, the agent and its page stay up at the end."""
@@ -81,8 +85,10 @@ class Demo:
 
     async def _narrate(self, hub: Hub, agent: asyncio.Task[None]) -> None:
         while hub.models[NAME].state != "running":
-            if agent.done() or hub.models[NAME].state == "failed":
-                raise ShaftwatchError(f"The demo's agent did not start with its model. {agent.done() and agent.exception() or ''}")
+            if agent.done():
+                await agent  # raises what stopped it
+            if hub.models[NAME].state == "failed":
+                raise ShaftwatchError("The demo's model does not load. Rebuild it with `make model`.")
             await asyncio.sleep(0.02)
         self._began_s = self._clock.now_s()
         end_s = min(DURATION_S, (self._run.trip_s or DURATION_S) + 3 * HOUR_S)
@@ -108,7 +114,9 @@ class Demo:
 def conclusion(demo: Demo) -> str:
     if codes.TRIP_LIMIT.name not in demo.raised_s:
         return "The simulated turbine did not trip."
-    leads = [f"the {name} came {format_duration(lead_s)}" for name, lead_s in demo.leads_s().items() if lead_s >= PERIOD_S]
+    leads = [
+        f"the {name} came {format_duration(lead_s)}" for name, lead_s in demo.leads_s().items() if lead_s >= PERIOD_S
+    ]
     if not leads:
         return "The simulated turbine tripped too suddenly for any warning."
     return f"Lead on the simulated turbine: {' and '.join(leads)} before the trip limit was passed."

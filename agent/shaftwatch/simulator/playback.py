@@ -23,7 +23,11 @@ GAS_PATH = gaspath.points("turbine", 2)
 def registers_at(run: Run, time_s: float) -> list[int]:
     """After the run's end, its last values stay."""
     row = int(np.searchsorted(run.time_s, time_s, "right")) - 1
-    return [round(run.speed_rpm[row]), round(run.vibration_mm[row] / MM_PER_COUNT), *gaspath.registers(run.gas_path, row)]
+    return [
+        round(run.speed_rpm[row]),
+        round(run.vibration_mm[row] / MM_PER_COUNT),
+        *gaspath.registers(run.gas_path, row),
+    ]
 
 
 def write_csv(run: Run, path: Path, with_gas_path: bool = False) -> None:

@@ -90,7 +90,7 @@ def _fault(scenario: str, progress: Array, rng: np.random.Generator) -> Array:
     """The fault's share of its final rise."""
     match scenario:
         case "bearing":
-            return np.expm1(3 * progress) / np.expm1(3) * (1 + 0.06 * rng.standard_normal(len(progress)))
+            return np.expm1(3 * progress) / math.expm1(3) * (1 + 0.06 * rng.standard_normal(len(progress)))
         case "unbalance":
             return progress
         case "looseness":

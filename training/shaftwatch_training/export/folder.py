@@ -28,5 +28,9 @@ def write_parts(folder: Path, parts: Sequence[Part], files: Mapping[str, bytes])
         (folder / f".{name}.new").write_bytes(content)
     for name in contents:
         (folder / f".{name}.new").replace(folder / name)
-    for name in {name for part in before if part.kind in kinds for name in part.files.values()} - set(files):
+    for name in _file_names(before) - _file_names(after):
         (folder / name).unlink(missing_ok=True)
+
+
+def _file_names(parts: Sequence[Part]) -> set[str]:
+    return {name for part in parts for name in part.files.values()}

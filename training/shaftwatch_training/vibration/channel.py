@@ -11,10 +11,10 @@ from shaftwatch.models.normal import Normal
 from shaftwatch.models.session import open_session
 from shaftwatch.models.vibration import Calibration, Thresholds, VibrationModel, VibrationSpec
 from shaftwatch.monitor.vibration.forecast import Forecaster
-from shaftwatch.monitor.vibration.trend import BASE, CENTRE_OFFSET, LAST, MEANS, Trend
+from shaftwatch.monitor.vibration.trend import BASE, LAST, MEANS, Trend
 from shaftwatch_training.export.vibration import check_forecaster, forecaster_graph
-from shaftwatch_training.vibration.conditions import fit_conditions
-from shaftwatch_training.vibration.normal import Mask, find_healthy, fit_normal
+from shaftwatch_training.vibration.conditions import fit_conditions, with_lessons
+from shaftwatch_training.vibration.normal import Array, Mask, find_healthy, fit_normal
 from shaftwatch_training.vibration.options import FitOptions
 from shaftwatch_training.vibration.selection import Ranked, choose_network
 from shaftwatch_training.vibration.simple import fit_centre_forecast, simple_forecasters
@@ -46,22 +46,24 @@ class FittedChannel:
         return self.model.classifier.model
 
 
-def fit_channel(steps: ChannelSteps, options: FitOptions, kept: tuple[Normal, Thresholds] | None) -> FittedChannel:
-    """`kept` is the commissioned normal and its thresholds, from an earlier model."""
+def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpec | None) -> FittedChannel:
+    """An earlier model hands on its lessons, and its normal and thresholds unless new ones are commissioned."""
+    kept = None if steps.recommissioned else previous
+    lessons = previous.lessons if previous else []
     trip, horizon = steps.trip, steps.horizon
     chosen = steps.commissioning
-    normal = kept[0] if kept else fit_normal(steps.speed[chosen], steps.value[chosen], steps.running_speed, trip)
-    excess = normal.excess(steps.speed, steps.value)
-    known = np.isfinite(excess)
+    normal = kept.normal if kept else fit_normal(steps.speed[chosen], steps.value[chosen], steps.running_speed, trip)
+    track = Track.of(normal, steps.speed, steps.value)
+    known = np.isfinite(track.excess)
     if known.sum() < LEAST_STEPS // 2:
         raise InputError(
             f"{steps.name}: only {known.sum()} steps ran at speeds that the normal covers. Give more history, "
             "or fit without --previous."
         )
     speed, value = steps.speed[known], steps.value[known]
-    track, trip_log = Track(speed, np.interp(speed, normal.speeds, normal.centre), excess[known]), normal.to_log(trip)
+    track, trip_log = track[known], normal.to_log(trip)
     _, healthy = find_healthy(track.excess, trip_log - float(np.median(track.centre)), value > trip)
-    thresholds = kept[1] if kept else _thresholds(steps, normal, known, healthy, options)
+    thresholds = kept.thresholds if kept else _thresholds(steps, normal, known, healthy, options)
     healthy_steps, track, healthy = int(healthy.sum()), track[-MOST_STEPS:], healthy[-MOST_STEPS:]
     healthy = healthy if healthy.any() else ~healthy
     noise = _noise(track[healthy], horizon)
@@ -74,6 +76,7 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, kept: tuple[Normal, Th
     graph = forecaster_graph(network, simple, centre_forecast, ahead)
     units = steps.speed_unit, steps.unit
     artmap = fit_conditions(followed, healthy, normal, trip, horizon, noise, units, options.seed)
+    artmap = with_lessons(artmap, lessons)
     spec = VibrationSpec(
         unit=steps.unit,
         speed_unit=steps.speed_unit,
@@ -83,11 +86,12 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, kept: tuple[Normal, Th
         ahead=ahead,
         normal=normal,
         typical_speed=float(np.quantile(speed, 0.5, method="lower")),
-        speed_memory=1 + float(centre_forecast[0, CENTRE_OFFSET]),
+        at_rest=_at_rest(*steps.readings, normal.running_speed),
         thresholds=thresholds,
         noise=noise,
         output_taps=network.shape.output_taps,
         states=network.shape.states,
+        lessons=lessons,
         calibration=_first_guess(len(simple) + 1, len(ahead), noise),
     )
     model = VibrationModel(spec, open_session(graph, "The forecaster"), Classifier(artmap))
@@ -105,7 +109,18 @@ def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask,
     # Single readings scatter more than the steps that average them.
     scatter = normal.excess(*steps.readings)
     reading_spread = float(np.nanmedian(np.abs(np.diff(scatter)))) * 1.05 if np.isfinite(np.diff(scatter)).any() else 0
-    return fit_thresholds(evidence, healthy | (healthy.sum() < 10), steps.step_s, max(normal.usual_spread, reading_spread), options.false_alarms_a_year)
+    return fit_thresholds(
+        evidence,
+        healthy | (healthy.sum() < 10),
+        steps.step_s,
+        max(normal.usual_spread, reading_spread),
+        options.false_alarms_a_year,
+    )
+
+
+def _at_rest(speed: Array, value: Array, running_speed: float) -> float:
+    stopped = value[(speed < running_speed) & np.isfinite(value)]
+    return float(np.quantile(stopped, 0.9)) if len(stopped) >= 3 else 0.0
 
 
 def _noise(healthy: Track, horizon: int) -> float:

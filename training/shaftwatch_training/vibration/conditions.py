@@ -4,8 +4,9 @@ import numpy as np
 
 from shaftwatch.models.artmap import ArtmapModel, Feature, Settings
 from shaftwatch.models.normal import Normal
+from shaftwatch.models.vibration import Lesson
 from shaftwatch.monitor.vibration.condition import FAULTY, FEATURES, NORMAL, describe
-from shaftwatch_training.artmap import fit_artmap
+from shaftwatch_training.artmap import fit_artmap, teach
 from shaftwatch_training.vibration.degrade import degraded_copies
 from shaftwatch_training.vibration.normal import Array, Mask
 from shaftwatch_training.vibration.track import Followed, Track, follow
@@ -50,6 +51,13 @@ def fit_conditions(
     return fit_artmap(samples, labels, features, SETTINGS, voters=VOTERS, max_categories=MOST_CATEGORIES, seed=seed)
 
 
+def with_lessons(artmap: ArtmapModel, lessons: list[Lesson]) -> ArtmapModel:
+    for lesson in lessons:
+        labels = [lesson.label] * len(lesson.samples)
+        artmap = teach(artmap, np.array(lesson.samples), labels, epochs=2, max_new_categories=MOST_CATEGORIES)
+    return artmap
+
+
 def _label(followed: Followed, normal: Normal, trip: float, horizon: int) -> tuple[Array, Array]:
     """The safe samples and the faulty ones. Those in between would only breed tiny categories."""
     track: Track = followed.track
@@ -58,4 +66,6 @@ def _label(followed: Followed, normal: Normal, trip: float, horizon: int) -> tup
     to_trip = np.append(trips, np.inf)[np.searchsorted(trips, rows)] - rows
     progress, rising = followed.level / np.maximum(trip_excess, 1e-9), followed.level >= followed.past
     samples = samples_of(followed, normal, trip)
-    return samples[(to_trip > 2 * horizon) & (progress < 0.8)], samples[(to_trip <= horizon) & (progress > LEAST_PROGRESS) & rising]
+    return samples[(to_trip > 2 * horizon) & (progress < 0.8)], samples[
+        (to_trip <= horizon) & (progress > LEAST_PROGRESS) & rising
+    ]

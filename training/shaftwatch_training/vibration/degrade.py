@@ -25,17 +25,18 @@ def degraded_copies(healthy: Track, trip_log: float, horizon: int, rows: int, rn
         added += np.cumsum(rng.standard_normal(length) * np.minimum(added, 1)) * rng.uniform(0, 0.2) / np.sqrt(horizon)
         excess = base.excess * (1 + np.maximum(added, 0) * rng.uniform(0, 2)) + added  # a failing machine is rougher
         past_trip = np.flatnonzero(base.centre + added > trip_log + 0.15)
-        copies.append(Track(base.speed, base.centre, excess)[: max(past_trip[0], lead_in) + 3 if len(past_trip) else None])
+        copies.append(
+            Track(base.speed, base.centre, excess)[: max(past_trip[0], lead_in) + 3 if len(past_trip) else None]
+        )
     return copies
 
 
 def _rise(number: int, progress: Array, rng: np.random.Generator) -> Array:
     """The share of the way to the trip limit. The kinds take turns, so that a few copies hold them all."""
-    match number % 4:
-        case 0:  # growth that feeds on itself
-            return np.expm1(3 * np.minimum(progress, 3)) / np.expm1(3)
-        case 1:  # a ramp
-            return progress
-        case 2:  # a step that stays
-            return (progress > 0) * rng.uniform(0.1, 0.6)
-    return rng.uniform(0.2, 0.7) * np.sin(np.pi * np.minimum(progress, 1)) ** 2  # a swell that passes
+    kinds: list[Array] = [
+        np.expm1(3 * np.minimum(progress, 3)) / np.expm1(3),  # growth that feeds on itself
+        progress,  # a ramp
+        np.where(progress > 0, rng.uniform(0.1, 0.6), 0.0),  # a step that stays
+        rng.uniform(0.2, 0.7) * np.sin(np.pi * np.minimum(progress, 1)) ** 2,  # a swell that passes
+    ]
+    return kinds[number % len(kinds)]

@@ -31,7 +31,8 @@ class Fit:
         return Model(Manifest(FORMAT, self._parts()), parts, None)
 
     def save(self, folder: Path) -> None:
-        parts, files = self._parts(), {}
+        parts = self._parts()
+        files: dict[str, bytes] = {}
         for part, channel in zip(parts, self.channels.values(), strict=True):
             contents = {"spec": to_json(channel.spec), "forecaster": channel.graph, "artmap": to_json(channel.artmap)}
             files |= {part.files[role]: content for role, content in contents.items()}
@@ -69,13 +70,13 @@ def fit_vibration(history: History, options: FitOptions, progress: Callable[[str
                     f"{options.previous} is in {spec.unit} and {spec.speed_unit}, but this fit is in {steps.unit} and "
                     f"{steps.speed_unit}. Give --unit {spec.unit}, or fit without --previous."
                 )
-            channels[name] = fit_channel(steps, options, (spec.normal, spec.thresholds) if spec else None)
+            channels[name] = fit_channel(steps, options, spec)
     return Fit(channels)
 
 
 def _previous_specs(history: History, options: FitOptions) -> dict[str, VibrationSpec]:
-    """By this history's channel names. Naming healthy dates commissions a new normal instead."""
-    if options.previous is None or options.healthy:
+    """By this history's channel names."""
+    if options.previous is None:
         return {}
     specs = {name: part.spec for name, part in load_model(options.previous).vibration.items()}
     if len(specs) == len(history.vibration) == 1:

@@ -43,7 +43,9 @@ def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) ->
         typical, healthy = find_healthy(excess, np.log(trip + offset) - np.median(level[rows]), value > trip)
     spread = np.hypot(_spread(speed[rows], noise, knots), _resonance_spread(knots, curve))
     usual_spread = float(np.median(np.interp(speed[rows], knots, spread)))
-    return Normal(offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist(), usual_spread)
+    return Normal(
+        offset, running_speed, seen, knots.tolist(), (curve + typical).tolist(), spread.tolist(), usual_spread
+    )
 
 
 def find_healthy(excess: Array, trip_excess: float, over_trip: Mask) -> tuple[float, Mask]:
@@ -128,11 +130,13 @@ def _separate(speed: Array, level: Array, knots: Array) -> tuple[Array, Array]:
     bends, drifts = np.diff(np.eye(len(knots)), 2, axis=0), np.diff(np.eye(len(moments)), axis=0)
     penalty[: len(knots), : len(knots)] = bends.T @ bends + 1e-9 * np.eye(len(knots))
     # What either could explain goes to speed.
-    penalty[len(knots) :, len(knots) :] = count / len(moments) * (0.02 * drifts.T @ drifts + 1e-4 * np.eye(len(moments)))
+    penalty[len(knots) :, len(knots) :] = (
+        count / len(moments) * (0.02 * drifts.T @ drifts + 1e-4 * np.eye(len(moments)))
+    )
     weights = np.ones(count)
     for _ in range(8):  # Huber's weights, so that spikes count for little
         weighted = basis.T * weights
-        fitted = np.linalg.solve(weighted @ basis + penalty, weighted @ level)
+        fitted = np.linalg.solve(weighted @ basis + penalty, weighted @ level).astype(float)
         noise = level - basis @ fitted
         scale = max(float(np.mean(np.abs(noise))), LEAST_SPREAD)
         weights = 1 / np.maximum(1, np.abs(noise) / (1.5 * scale))

@@ -12,7 +12,7 @@ from shaftwatch.models.model import Model
 from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.monitor.assessment import Assessment
 from shaftwatch.monitor.machine import MachineMonitor
-from shaftwatch.monitor.pairing import make_judges, pair
+from shaftwatch.monitor.pairing import make_judges, pair, scales
 from shaftwatch.readings import SPEED, Quality, Reading
 from shaftwatch.units import conversion
 from shaftwatch_training.history import History
@@ -32,6 +32,7 @@ class Replay:
     rows: pd.DataFrame  # one a step and channel, with COLUMNS; `time` is in Unix seconds
     events: list[tuple[float, Event]]
     machine: Machine  # its channels give the unit and the trip limit of the rows
+    signals: dict[str, Array]  # the readings, in the machine's names and units
 
 
 def replay(
@@ -60,7 +61,7 @@ def replay(
         if number % _PROGRESS_ROWS == 0:
             progress(number / len(history.time_s))
     table = pd.DataFrame(rows, columns=COLUMNS).astype({name: float for name in COLUMNS if name not in _TEXT})
-    return Replay(table, events, machine)
+    return Replay(table, events, machine, signals)
 
 
 def _numbers(assessment: Assessment) -> tuple[object, ...]:
@@ -96,15 +97,21 @@ def _default_machine(model: Model, history: History) -> Machine:
     )
 
 
+def in_model_units(model: Model, history: History, channel: str, unit: str | None = None) -> tuple[Array, Array]:
+    """The speed, and the values of one of the model's channels. A model that states no unit adopts `unit`."""
+    spec = model.vibration[channel].spec
+    column = dict(zip(model.vibration, _columns(model, history), strict=True))[channel]
+    speed = history.speed * _factor(SPEED, history.units.get(SPEED), spec.speed_unit)
+    return speed, history.vibration[column] * _factor(column, history.units.get(column), spec.unit or unit)
+
+
 def _signals(model: Model, history: History, machine: Machine) -> dict[str, Array]:
-    """The history in the machine's names and units. A column that states no unit is in the model's."""
-    columns = {id(part): name for name, part in _columns(model, history).items()}
-    signals = {}
-    for name, part in pair(model, machine).items():
-        column, speed_unit = columns[id(part)], machine.speed.unit if machine.speed else None
-        signals[SPEED] = history.speed * _factor(SPEED, history.units.get(SPEED) or part.spec.speed_unit, speed_unit)
-        unit = history.units.get(column) or part.spec.unit
-        signals[name] = history.vibration[column] * _factor(column, unit, machine.vibration[name].unit)
+    """The history in the machine's names and units."""
+    signals: dict[str, Array] = {}
+    for channel, (name, part) in zip(model.vibration, pair(model, machine).items(), strict=True):
+        speed, values = in_model_units(model, history, channel, machine.vibration[name].unit)
+        per_speed, scale = scales(part, machine, name)
+        signals |= {SPEED: speed * per_speed, name: values * scale}
     return signals
 
 

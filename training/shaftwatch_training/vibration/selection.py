@@ -53,7 +53,9 @@ def choose_network(
     def trained(shape: Shape) -> Network:
         start = train(shape, training, stopping, seed=seed, weight_decay=1e-3, huber=3.0, max_iterations=15, patience=4)
         closed = Loop(steps=min(rolled, 8), stride=5)
-        return train(shape, training, stopping, loop=closed, start=start, weight_decay=1e-3, huber=3.0, max_iterations=6)
+        return train(
+            shape, training, stopping, loop=closed, start=start, weight_decay=1e-3, huber=3.0, max_iterations=6
+        )
 
     arx = fit_arx(training, 0, 3)
     baselines = {"FIR, 3 delays": fit_fir(training, 3), "ARMAX, 3 delays": fit_armax(training, 0, 3, 2)}
@@ -64,7 +66,10 @@ def choose_network(
         for shape in (Shape(kind, INPUTS, 0, delays, hidden, linear_path=True) for delays, hidden in SIZES)
     }
     models: dict[str, Network | Linear] = {**networks, "ARX, 3 delays": arx, **baselines}
-    errors = {name: [_relative_error(model, each, rolled) for each in (later.real, later.degraded)] for name, model in models.items()}
+    errors = {
+        name: [_relative_error(model, each, rolled) for each in (later.real, later.degraded)]
+        for name, model in models.items()
+    }
     errors["repeat the last value"] = [1.0, 1.0]
     best = min(networks, key=lambda name: sum(errors[name]), default="ARX, 3 delays")
     ranking = [Ranked(name, real, degraded, name == best) for name, (real, degraded) in errors.items()]

@@ -22,7 +22,8 @@ def fit_centre_forecast(followed: Followed, ahead: list[int]) -> Array:
     for row, steps in zip(weights, ahead, strict=True):
         if len(centre) - steps >= LEAST_PAIRS:  # otherwise those of the moment before
             known = causes[:-steps]
-            slopes = np.linalg.solve(known.T @ known + 1e-6 * np.eye(2), known.T @ (centre[steps:] - centre[:-steps]))
+            changes = centre[steps:] - centre[:-steps]
+            slopes[:] = np.linalg.solve(known.T @ known + 1e-6 * np.eye(2), known.T @ changes)
         row[[CENTRE_OFFSET, CENTRE_CHANGE]] = np.clip(slopes, -1, [0, 2])
     return weights
 
@@ -31,12 +32,12 @@ def simple_forecasters(centre_forecast: Array, ahead: list[int]) -> Array:
     """[forecaster, moment, feature]: the last value, then levels and damped trends above the coming normal."""
 
     def mean(rate: float) -> Array:
-        return _UNIT[MEANS + RATES.index(rate)].copy()
+        return np.array(_UNIT[MEANS + RATES.index(rate)])
 
     def trend(quick: float, slow: float, carried: float) -> Array:
         quick_lag, slow_lag = 1 / quick - 1, 1 / slow - 1
         slope = (mean(quick) - mean(slow)) / (slow_lag - quick_lag)
-        return mean(quick) + np.outer(quick_lag + carried * np.minimum(ahead, MOST_TREND_STEPS), slope)
+        return np.asarray(mean(quick) + np.outer(quick_lag + carried * np.minimum(ahead, MOST_TREND_STEPS), slope))
 
     levels = [_UNIT[LAST], *map(mean, (0.5, 0.25, 0.1, 0.03)), _UNIT[PAST], *(trend(*each) for each in TRENDS)]
     last_value = np.tile(_UNIT[LAST] + _UNIT[CENTRE], (len(ahead), 1))

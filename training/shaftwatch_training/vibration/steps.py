@@ -34,6 +34,7 @@ class ChannelSteps:
     speed: Array
     value: Array
     commissioning: Mask  # the steps that the normal may be learnt from
+    recommissioned: bool  # those steps were named: by --healthy, or by a rebaseline on the gateway
     readings: tuple[Array, Array]  # the speeds and values that the steps were made from
 
 
@@ -66,10 +67,17 @@ def channel_steps(history: History, name: str, options: FitOptions, running_spee
     slips = np.isin(history.time_s, [slip.time_s for slip in history.slips if slip.channel in (name, SPEED)])
     value = np.where(slips | in_ranges(history, history.time_s, options.exclude), np.nan, value)
     running_speed = running_speed or find_running_speed(history.speed)
-    time_s, speed, stepped = _running_steps(history, value, Stepper(step_s, aggregate, running_speed), running_speed)
-    commissioning = in_ranges(history, time_s, options.healthy) if options.healthy else np.ones(len(time_s), bool)
+    stepper = Stepper(step_s, aggregate, running_speed)
+    time_s, speed, stepped = running_steps(history.time_s, history.speed, value, stepper, running_speed)
+    commissioning = (
+        in_ranges(history, time_s, options.healthy)
+        if options.healthy
+        else time_s >= history.rebaselined_s.get(name, -math.inf)
+    )
     trip = _trip(history, name, options)
-    _require_enough(name, stepped[commissioning], step_s, trip, within=" in the --healthy ranges" * bool(options.healthy))
+    _require_enough(
+        name, stepped[commissioning], step_s, trip, within=" in the --healthy ranges" * bool(options.healthy)
+    )
     return ChannelSteps(
         name=name,
         unit=unit,
@@ -83,6 +91,7 @@ def channel_steps(history: History, name: str, options: FitOptions, running_spee
         speed=speed,
         value=stepped,
         commissioning=commissioning,
+        recommissioned=bool(options.healthy) or name in history.rebaselined_s,
         readings=(history.speed, value),
     )
 
@@ -94,18 +103,12 @@ def in_ranges(history: History, time_s: Array, ranges: tuple[str, ...]) -> Mask:
     return inside
 
 
-def optional(values: Array) -> list[float | None]:
-    """With None for NaN, as the monitor takes its readings."""
-    listed: list[float | None] = np.where(np.isnan(values), np.array(None), values).tolist()
-    return listed
-
-
-def _running_steps(history: History, value: Array, stepper: Stepper, running_speed: float) -> Array:
-    times = history.time_s - history.time_s[0]
-    ended = map(stepper.add, times.tolist(), optional(history.speed), optional(value))
-    rows = [(time_s, *step[:2]) for time_s, step in zip(history.time_s.tolist(), ended, strict=True) if step]
-    table = np.array(rows, dtype=float)
-    return table[(table[:, 1] >= running_speed) & np.isfinite(table[:, 2])].T.copy()
+def running_steps(time_s: Array, speed: Array, value: Array, stepper: Stepper, running_speed: float) -> Array:
+    """The time, speed and value of each step that ends with the machine running, as three rows."""
+    speeds, values = (np.where(np.isnan(each), np.array(None), each).tolist() for each in (speed, value))
+    ended = map(stepper.add, (time_s - time_s[0]).tolist(), speeds, values)
+    table = np.array([(at_s, *step[:2]) for at_s, step in zip(time_s.tolist(), ended, strict=True) if step], float)
+    return np.ascontiguousarray(table[(table[:, 1] >= running_speed) & np.isfinite(table[:, 2])].T)
 
 
 def _in_unit(history: History, name: str, wanted: str | None) -> tuple[str | None, Array]:

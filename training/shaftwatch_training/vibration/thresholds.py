@@ -18,7 +18,9 @@ EPISODE_STEPS = 50
 SUDDEN_SPREADS = 5.0
 
 
-def fit_thresholds(evidence: Array, healthy: Mask, step_s: float, reading_spread: float, false_alarms_a_year: float) -> Thresholds:
+def fit_thresholds(
+    evidence: Array, healthy: Mask, step_s: float, reading_spread: float, false_alarms_a_year: float
+) -> Thresholds:
     """`evidence` holds the steps in time order."""
     running_in = np.arange(len(evidence)) < np.argmax(healthy)
     average = float(np.minimum(evidence, MOST_RUNNING_IN)[healthy | running_in].mean())
@@ -46,7 +48,7 @@ def _sigma(level: Array) -> float:
 
 def _rare_level(level: Array, allowed_a_step: float) -> float:
     """The level passed no more often than allowed: by Rice's formula, and by the history's own peaks."""
-    crossings_a_step = max(np.count_nonzero((level[1:] > 0) & (level[:-1] <= 0)), 1) / len(level)
+    crossings_a_step = max(int(np.sum((level[1:] > 0) & (level[:-1] <= 0))), 1) / len(level)
     by_formula = _sigma(level) * math.sqrt(2 * math.log(max(crossings_a_step / allowed_a_step, 1.0)))
     peaks = np.sort(np.maximum.reduceat(level, np.arange(0, len(level), EPISODE_STEPS)))[::-1]
     return max(by_formula, MARGIN * float(peaks[min(int(allowed_a_step * len(level)), len(peaks) - 1)]))

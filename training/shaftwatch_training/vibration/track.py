@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from shaftwatch.models.normal import Normal
 from shaftwatch.monitor.vibration.trend import BASE, NETWORK_INPUTS, RATES, Trend
 from shaftwatch_training.predictors import Series
 from shaftwatch_training.vibration.normal import Array
@@ -16,6 +17,11 @@ class Track:
     speed: Array
     centre: Array
     excess: Array
+
+    @classmethod
+    def of(cls, normal: Normal, speed: Array, value: Array) -> Self:
+        """The excess is NaN at speeds that the normal does not cover."""
+        return cls(speed, np.interp(speed, normal.speeds, normal.centre), normal.excess(speed, value))
 
     def __len__(self) -> int:
         return len(self.speed)

@@ -34,7 +34,9 @@ class VibrationJudge:
         self.steps = 0
         self.needs_refit = not math.isclose(self._trip, self._spec.trip, rel_tol=0.005)
         self.running_speed = self._normal.running_speed
-        self.running_vibration = 0.5 * self._normal.band(self._spec.typical_speed)[1] * scale
+        self.running_vibration = (
+            max(0.5 * self._normal.band(self._spec.typical_speed)[1], 1.5 * self._spec.at_rest) * scale
+        )
         self._ahead_s = tuple(steps * self._spec.step_s for steps in self._spec.ahead)
         self._stepper = Stepper(self._spec.step_s, self._spec.aggregate, self.running_speed)
         self._scaling = ScalingCheck(self._normal)
@@ -99,32 +101,35 @@ class VibrationJudge:
         self._departure.step(normal.evidence(speed, value))
         said = self._forecaster.step(trend)
         median, low, high = np.maximum((np.exp(said) - normal.offset) * self._scale, 0.0).tolist()
-        outlook, recognised = self._weigh(speed, trend.coming_centre(self._spec.speed_memory), trend.level)
+        outlook, recognised = self._weigh(speed, centre, trend.level, min(float(said[0, 0]), trend.ceiling))
         probability = outlook.probability
         trip_share = normal.from_log(centre + self._departure.windows.long) / self._trip
         self._warning.update(probability, self._departure.changed, recognised, trip_share)
-        self._forecast = Forecast(self._ahead_s, median, low, high, probability, outlook.time_to_trip(self._ahead_s[-1]))
+        self._forecast = Forecast(
+            self._ahead_s, median, low, high, probability, outlook.time_to_trip(self._ahead_s[-1])
+        )
 
     def _glance(self, now_s: float, speed: float, value: float, between_steps: bool) -> None:
         """A sudden rise must not wait hours for the next step."""
         self._glanced_s = now_s
         level = self._departure.glance(self._normal.evidence(speed, value))
         if between_steps and self._departure.sudden:
-            outlook, _ = self._weigh(speed, self._normal.at(speed)[0], level)
+            centre = self._normal.at(speed)[0]
+            outlook, _ = self._weigh(speed, centre, level, centre + level)
             if outlook.probability >= risk.WARN_AT:
                 self._warning.update(outlook.probability, changed=True, recognised=False, trip_share=1.0)
             if self._forecast:
                 soon = outlook.time_to_trip(self._ahead_s[-1])
                 self._forecast = replace(self._forecast, trip_probability=outlook.probability, time_to_trip_s=soon)
 
-    def _weigh(self, speed: float, centre: float, level: float) -> tuple[risk.Outlook, bool]:
-        """The outlook from this level, and whether ARTMAP recognises it as a fault."""
+    def _weigh(self, speed: float, centre: float, level: float, coming: float) -> tuple[risk.Outlook, bool]:
+        """The outlook from the log vibration to come, and whether ARTMAP recognises this state as a fault."""
         faulty_share, past = 0.0, self._trend.past
         if not self.needs_refit:
             features = condition.describe(self._normal, self._trip, speed, centre, level, past)
             self._vote = self._classifier.classify(features)
             faulty_share = self._vote.shares.get(condition.FAULTY, 0.0)
-        gap = self._normal.to_log(self._trip) - centre - level
+        gap = self._normal.to_log(self._trip) - coming
         # Within its normal wander, a channel's rises lead nowhere.
         rise, excess = (level - past, level) if self._departure.changed else (0.0, 0.0)
         return risk.outlook(gap, rise, excess, self._trend.scale, faulty_share), faulty_share >= RECOGNISED_SHARE

@@ -1,18 +1,21 @@
 """The chance of a trip, and when that becomes the shutdown warning.
 
 A fault may level off or run away, so the further rise over a horizon has a heavy-tailed (log-logistic)
-distribution. Its median, the pace, grows with the recent rise and with how far the channel already is from normal.
+distribution. Its median, the pace, grows with the recent rise, the distance from normal and the roughness.
 """
 
 from typing import NamedTuple
 
 from shaftwatch.monitor.vibration.departure import Latch
 
-PER_RISE, PER_EXCESS, PER_NOISE = 0.8, 0.07, 0.15
-TAIL = 2.5
-ARTMAP_LIFT = 0.3  # a unanimous "faulty" makes the pace this much greater
-WARN_AT, SURE_AT, CALM_BELOW = 0.1, 0.5, 0.02
-SIGHT = 10  # horizons: a trip further off than this is not in sight
+# Chosen by log loss on public run-to-failure records and simulated faults. Noise is the mean surprise of a step.
+PER_RISE, PER_EXCESS, PER_NOISE = 1.2, 0.02, 0.6
+NOISE_ALLOWANCE = 0.7  # this much noise is no rise, and must be cleared too for the limit to stay passed
+TAIL = 2.0
+ARTMAP_LIFT = 0.15  # a unanimous "faulty" makes the pace this much greater
+# A missed warning costs a trip, so a modest chance is enough once the channel has surely changed.
+SURE_AT, WARN_AT, RECOGNISED_AT, CALM_BELOW = 0.5, 0.1, 0.05, 0.02
+IN_SIGHT_AT, SIGHT = 0.01, 10  # horizons: a trip further off than this is not in sight
 RECEDED_SHARE, HELD_SHARE = 0.5, 2 / 3  # of the trip limit
 LONG_CALM = 6  # horizons
 
@@ -28,6 +31,8 @@ class Outlook(NamedTuple):
 
     def time_to_trip(self, horizon_s: float) -> tuple[float | None, float | None, float | None]:
         """When a trip will have come with a chance of 10, 50 and 90 %, if the pace holds."""
+        if self.probability < IN_SIGHT_AT:
+            return None, None, None
         likeliest, spread = max(self.gap, 0.0) / self.pace, 9 ** (1 / TAIL)
         soonest, middle, latest = (
             horizons * horizon_s if horizons <= SIGHT else None
@@ -37,8 +42,9 @@ class Outlook(NamedTuple):
 
 
 def outlook(gap: float, rise: float, excess: float, noise: float, faulty_share: float) -> Outlook:
-    pace = PER_RISE * max(rise, 0.0) + PER_EXCESS * max(excess, 0.0) + PER_NOISE * noise
-    return Outlook(gap, pace * (1 + ARTMAP_LIFT * faulty_share))
+    allowance = NOISE_ALLOWANCE * noise
+    pace = PER_RISE * max(rise - allowance, 0.0) + PER_EXCESS * max(excess, 0.0) + PER_NOISE * noise
+    return Outlook(gap + allowance, pace * (1 + ARTMAP_LIFT * faulty_share))
 
 
 class TripWarning:
@@ -50,7 +56,7 @@ class TripWarning:
 
     def update(self, probability: float, changed: bool, recognised: bool, trip_share: float) -> None:
         """`recognised`: ARTMAP knows this as a state that ends in a trip."""
-        raised = probability >= SURE_AT or (changed and (probability >= WARN_AT or recognised))
+        raised = probability >= (SURE_AT if not changed else RECOGNISED_AT if recognised else WARN_AT)
         calm = probability < CALM_BELOW
         standing = self._until_receded.update(raised=raised, calm=calm and trip_share < RECEDED_SHARE)
         unsettled = self._until_settled.update(raised=raised, calm=calm and trip_share < HELD_SHARE)

@@ -40,11 +40,12 @@ class Trend:
         self.surprise = 0.0  # of the latest step, in scales
         self.scale = 1.2 * noise
         self.features: list[float] = []
-        self._centre = self._usual_centre = 0.0
+        self._despiked = self._centre = self._usual_centre = 0.0
 
-    def coming_centre(self, speed_memory: float) -> float:
-        """The normal at the next step's likely speed: this one's if speed persists, the usual one's if it jumps."""
-        return self._usual_centre + speed_memory * (self._centre - self._usual_centre)
+    @property
+    def ceiling(self) -> float:
+        """The most that the last readings support, in log. A forecast above it leans on one spike."""
+        return max(self._despiked, self.level) + max(self._centre, self._usual_centre)
 
     def add(self, excess: float, centre: float) -> None:
         self.count += 1
@@ -56,7 +57,7 @@ class Trend:
         self._roughness += 0.05 * (abs(surprise) - self._roughness)
         self.scale = scale = max(self._roughness, 1.2 * self._noise)
         self.means = [mean + max(rate, young) * (excess - mean) for mean, rate in zip(self.means, RATES, strict=True)]
-        despiked = self._despiker.add(excess)
+        self._despiked = despiked = self._despiker.add(excess)
         settled = 1 / max(1, self.count - 2)
         self.level += max(0.5, settled) * (despiked - self.level)
         self.past += max(self._past_rate, settled) * (despiked - self.past)

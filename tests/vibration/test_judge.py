@@ -1,0 +1,85 @@
+"""A model with half-hour steps, polled every second as on a gateway."""
+
+import itertools
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shaftwatch.monitor.steps import Step, Stepper
+from shaftwatch.monitor.vibration.judge import VibrationJudge
+
+
+@pytest.fixture
+def poll(demo):
+    judge, clock = VibrationJudge(demo.vibration["vibration"], 0.22), itertools.count()
+
+    def poll(seconds, value, speed=14000.0):
+        return [judge.update(next(clock), speed, value) for _ in range(seconds)][-1]
+
+    return poll
+
+
+def test_a_sudden_rise_is_noticed_within_a_minute_and_says_why(poll):
+    assert not poll(300, 0.098).changed
+
+    verdict = poll(60, 0.19)
+
+    assert verdict.changed
+    assert verdict.trip_likely
+    assert "% above its normal for this speed, after a jump that began" in verdict.why
+
+
+def test_a_burst_of_a_few_seconds_is_not_a_change(poll):
+    poll(295, 0.098)
+
+    assert not poll(15, 0.2).changed
+    assert not poll(60, 0.098).changed
+
+
+def test_a_lost_sensor_clears_no_verdict(poll):
+    poll(300, 0.098)
+    poll(60, 0.19)
+
+    verdict = poll(7200, None)
+
+    assert (verdict.state, verdict.changed, verdict.trip_likely) == ("no_data", True, True)
+
+
+def test_first_readings_far_from_the_normal_are_a_mismatch_until_they_agree(poll):
+    verdict = poll(100, 0.0098)
+    assert verdict.mismatch
+    assert "0.1 times" in verdict.why
+
+    assert not poll(100, 0.098).mismatch
+
+
+def test_a_step_is_the_mean_of_its_running_readings():
+    stepper = Stepper(4.0, "mean", running_speed=100)
+    readings = [(1000, 9.0), (0, 0.0), (1000, 1.0), (None, None), (2000, 3.0)]
+
+    steps = [stepper.add(second, *reading) for second, reading in enumerate(readings)]
+
+    assert steps == [Step(1000, 9.0, 0), None, None, None, Step(1500, 2.0, 0)]
+
+
+@given(st.lists(st.floats(-0.15, 0.15), min_size=2, max_size=50))
+def test_each_round_of_a_log_ends_one_step_though_it_is_early_or_late(lateness):
+    stepper = Stepper(1.0, "last", running_speed=100)
+
+    steps = [stepper.add(round_ + late, 1000, 1.0) for round_, late in enumerate(lateness)]
+
+    assert steps == [Step(1000, 1.0, 0)] * len(lateness)
+
+
+reading = st.none() | st.floats(-1e6, 1e6) | st.floats(0.05, 0.3)
+
+
+@given(st.lists(st.tuples(st.floats(0, 4000), st.none() | st.floats(0, 2e4) | st.just(14000.0), reading), max_size=80))
+def test_any_readings_give_an_ordered_band_and_a_probability(demo, readings):
+    judge, now_s = VibrationJudge(demo.vibration["vibration"], 0.22), 0.0
+    for gap_s, speed, value in readings:
+        now_s += gap_s
+        if forecast := judge.update(now_s, speed, value).forecast:
+            assert 0 <= forecast.trip_probability <= 1
+            assert all(0 <= a <= b <= c for a, b, c in zip(forecast.low, forecast.median, forecast.high, strict=True))
