@@ -134,7 +134,7 @@ def test_several_channels_have_their_own_limits_and_longer_steps_are_means():
 
     assert [(each.spec.trip, each.spec.aggregate) for each in fit.channels.values()] == [(0.22, "mean"), (0.5, "mean")]
     assert len(rows) == 2 * 300
-    assert rows.groupby("channel").level.last().to_dict() == {"drive end": "normal", "free end": "advisory"}
+    assert rows.groupby("channel")["level"].last().to_dict() == {"drive end": "normal", "free end": "advisory"}
 
 
 def test_a_taught_period_is_recognised_and_survives_a_refit_and_the_rest_is_not_forgotten(tmp_path):
