@@ -10,10 +10,10 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from shaftwatch.disk import replace_file
 from shaftwatch.errors import InputError
 from shaftwatch.models.manifest import MANIFEST, read_manifest
 from shaftwatch.updates import signed
-from shaftwatch.updates.store import replace_file
 
 PRIVATE = "signing.key"
 PUBLIC = "signing.pub"

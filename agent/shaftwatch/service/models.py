@@ -6,7 +6,7 @@ from contextlib import suppress
 from shaftwatch.config.updates import PROBATION_S
 from shaftwatch.service.hub import Hub, Request
 from shaftwatch.service.models_guard import crash_record
-from shaftwatch.service.models_keeper import Keeper, Shared
+from shaftwatch.service.models_keeper import Keeper, Shared, import_libraries
 
 LOOK_EVERY_S = 10.0  # a command asks for a look at once, so this matters only if it was killed first
 
@@ -18,8 +18,10 @@ async def run(hub: Hub) -> None:
     async def look(rebuild: str | None = None) -> None:
         async with busy:
             faulted.clear()
-            stored = await asyncio.to_thread(lambda: [keeper.read() for keeper in keepers])
-            for keeper, found in zip(keepers, stored, strict=True):
+            stored = await asyncio.to_thread(lambda: {keeper: keeper.read() for keeper in keepers})
+            for keeper, found in stored.items():
+                keeper.expect(found)
+            for keeper, found in stored.items():
                 await keeper.follow(found, rebuild=keeper.name == rebuild)
 
     async def on_request(request: Request) -> object:
@@ -29,6 +31,8 @@ async def run(hub: Hub) -> None:
     with crash_record(hub.config.state_dir) as last_crash, hub.attach(commands={"models": on_request}):
         shared = Shared(probation_s, last_crash, faulted.set)
         keepers = [Keeper(hub, name, shared) for name in hub.config.machines]
+        if hub.config.updates:
+            await import_libraries()  # which holds the interpreter for a moment, so not during the first switch
         while True:
             await look()
             with suppress(TimeoutError):

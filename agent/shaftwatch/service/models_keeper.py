@@ -1,6 +1,7 @@
 """One machine's model in the running agent: the switch, probation and rollback."""
 
 import asyncio
+import importlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -77,6 +78,12 @@ class Keeper:
         except (ShaftwatchError, OSError) as error:
             return Stored([], contact, str(error))
 
+    def expect(self, stored: Stored) -> None:
+        """Show that a model is coming, since its turn to load may be a while off."""
+        folder, signed = self._wanted(stored)
+        if folder and self._hub.models[self.name].state == "none":
+            self._hub.models[self.name] = ModelStatus("loading", signed.sequence if signed else None)
+
     async def follow(self, stored: Stored, rebuild: bool) -> None:
         if rebuild:
             self._tried = "nothing yet"
@@ -115,8 +122,6 @@ class Keeper:
                 codes.NO_MODEL.event("noted", "There is no model, so the fixed limits run alone.", self.name)
             )
             return
-        if self._hub.models[self.name].state == "none":
-            self._hub.models[self.name] = ModelStatus("loading", signed.sequence if signed else None)
         try:
             await self._attach(folder, signed)
         except (ModelFault, ShaftwatchError, OSError) as error:
@@ -137,10 +142,11 @@ class Keeper:
         hub, name = self._hub, label(self.name, folder)
         if name in self._shared.last_crash:
             raise ModelFault("It crashed or hung the agent, which had to be restarted.")
-        model = await asyncio.to_thread(self._load, folder)
+        await import_libraries()
         from shaftwatch.service.baselines import in_force
         from shaftwatch.updates.parts import Parts
 
+        model = await asyncio.to_thread(self._load, folder)
         state_dir, settings = hub.config.state_dir, self._monitor.settings
         parts = await asyncio.to_thread(lambda: Parts(model, settings, in_force(state_dir, self.name)))
         rows = []
@@ -168,9 +174,7 @@ class Keeper:
         hub.emit(codes.MODEL_LOADED.event("noted", f"{_title(folder, signed)} is judging. {past}", self.name))
 
     def _load(self, folder: Path) -> "Model":
-        """Runs in a thread, as do the imports of numpy and onnxruntime."""
-        import shaftwatch.service.baselines
-        import shaftwatch.updates.parts  # noqa: F401
+        """Runs in a thread."""
         from shaftwatch.models.model import load_model
 
         try:
@@ -240,6 +244,12 @@ class Keeper:
             last_contact=stored.contact.time,
             problem=self._failure or stored.contact.problem,
         )
+
+
+async def import_libraries() -> None:
+    """numpy and onnxruntime, off the loop. A gateway that has no use for a model never pays for them."""
+    for module in ("shaftwatch.service.baselines", "shaftwatch.updates.parts"):
+        await asyncio.to_thread(importlib.import_module, module)
 
 
 def _title(folder: Path, signed: Installed | None) -> str:

@@ -5,7 +5,6 @@ cut at any moment leaves the old model or the new one.
 """
 
 import fcntl
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -17,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shaftwatch.config.site import Config
+from shaftwatch.disk import replace_file, sync_folder, write_synced
 from shaftwatch.errors import ShaftwatchError
 
 FORMAT = 1
@@ -97,9 +97,9 @@ class Store:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         for name, content in files.items():
-            _write(folder / name, content)
+            write_synced(folder / name, content)
         for path in (folder, self.root, self.root.parent, self.root.parent.parent):
-            _sync(path)
+            sync_folder(path)
         return folder
 
     def activate(self, model: Installed) -> None:
@@ -149,29 +149,6 @@ def successor(signed: Installed | None, configured: Path | None) -> str:
     if signed:
         return f"Model {signed.sequence} takes over."
     return f"The model in {configured} takes over." if configured else "The fixed limits run alone."
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Leaves the old content or the new, even if the power fails."""
-    new = path.with_name(f".{path.name}.new")
-    _write(new, content)
-    new.replace(path)
-    _sync(path.parent)
-
-
-def _write(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _read(path: Path, kind: type[R]) -> R:

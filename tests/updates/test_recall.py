@@ -1,0 +1,41 @@
+import random
+
+import pytest
+
+from shaftwatch.config.site import load_config
+from shaftwatch.models.model import load_model
+from shaftwatch.monitor.baseline import Baseline
+from shaftwatch.service.client import recent_history
+from shaftwatch.updates.parts import Parts
+from support.programs import DEMO_MODEL
+from support.releases import NORMAL_MM, RPM, altered_model
+
+
+@pytest.mark.parametrize("aggregate", ["last", "mean"])
+def test_a_rebuilt_judge_forecasts_as_one_that_saw_every_row(site, aggregate):
+    noise = random.Random(1)
+    site.record([NORMAL_MM * (noise.gauss(1, 0.03) + max(row - 800, 0) / 500) for row in range(1000)])
+    config, model = load_config(site.config), load_model(altered_model(site.folder / "model", aggregate=aggregate))
+    rebuilt, live = (Parts(model, config.machines["GT-1"], {}) for _ in range(2))
+    rows = recent_history(config, "GT-1", rebuilt.memory_s, rebuilt.step_s)
+
+    given = rebuilt.recall(rows, 0.0)["compressor"]
+    for row in rows:
+        live.judges["compressor"].update(-row.age_s, RPM, row.values(aggregate)["compressor"])
+
+    ours, theirs = (parts.judges["compressor"].assessment for parts in (rebuilt, live))
+    assert ours.forecast.median == pytest.approx(theirs.forecast.median)
+    assert ours.changed and theirs.changed
+    assert len(given) < len(rows) / 3
+
+
+def test_readings_from_before_a_new_normal_are_not_judged_against_it(site):
+    site.record([NORMAL_MM] * 500 + [0.6 * NORMAL_MM] * 20)
+    config = load_config(site.config)
+    rows = recent_history(config, "GT-1", 1e6, 1800)
+    period = {"start": rows[-20].time_s, "end": rows[-1].time_s, "unit": "mm", "speed_unit": "rpm"}
+    baseline = Baseline(**period, speeds=[RPM] * 20, values=[0.6 * NORMAL_MM] * 20)
+    parts = Parts(load_model(DEMO_MODEL), config.machines["GT-1"], {"compressor": baseline})
+
+    assert len(parts.recall(rows, 0.0)["compressor"]) == 20
+    assert not parts.judges["compressor"].assessment.changed
