@@ -78,6 +78,21 @@ def test_a_row_is_stamped_when_its_last_tag_came_in(tmp_path, shape, tag):
     assert_same(history, CLEAN.assign(time=CLEAN.time + pd.Timedelta(seconds=7)))
 
 
+def test_a_fine_sensor_logged_on_change_gives_the_scans_of_a_stop(tmp_path):
+    frame = clean(400)
+    frame.loc[300:330, ["speed", "vibration"]] = 0, 0.001
+
+    assert_same(read(tmp_path, on_change(frame)), frame)
+
+
+def test_an_outage_during_a_stop_stays_a_gap(tmp_path):
+    frame = clean(400)
+    frame.loc[300:330, ["speed", "vibration"]] = 0, 0.001
+    frame = frame.drop(range(303, 350))
+
+    assert_same(read(tmp_path, long_form(frame)), frame)
+
+
 def test_a_slower_tag_is_held_and_never_filled_backwards(tmp_path):
     rows = LONG[(LONG.tag == "vibration") | (LONG.index % 8 == 4)]
 

@@ -27,6 +27,8 @@ class _Tag:
     period_s: float
     hold_s: Floats
     """How long each sample stands."""
+    at_rest: Mask
+    """Whether the machine stood still at each sample."""
 
 
 def align(
@@ -37,7 +39,11 @@ def align(
     if not sampled or all(_shares_rows(series, first) for series in tags.values()):
         return first.time_s, {name: series.values for name, series in tags.items()}
     usual_s = min(_period_s(series.time_s) for series in sampled.values())
-    described = {name: _describe(series, usual_s, name in leading, hold_s) for name, series in sampled.items()}
+    speeds = [series for name, series in sampled.items() if name not in leading]
+    described = {
+        name: _describe(series, usual_s, speeds if name in leading else None, hold_s)
+        for name, series in sampled.items()
+    }
     leader = _leader([described[name] for name in leading if name in described] or list(described.values()))
     others = [tag for tag in described.values() if tag is not leader and tag.series.values.dtype.kind == "f"]
     time_s = _ends_of_rounds(leader, others)
@@ -72,21 +78,34 @@ def _period_s(time_s: Floats) -> float:
     return round(float(np.median(steps[steps <= 1.5 * np.quantile(steps, 0.1, method="lower")])), 3) or 0.001
 
 
-def _describe(series: Series, usual_s: float, is_leading: bool, hold_s: float | None) -> _Tag:
+def _describe(series: Series, usual_s: float, speeds: list[Series] | None, hold_s: float | None) -> _Tag:
+    """`speeds` are the tags that do not lead, or None if this is one of them."""
     period_s = _period_s(series.time_s)
-    count = len(series.time_s)
-    if hold_s is not None:
-        return _Tag(series, period_s, np.full(count, hold_s))
     brief_s = _LATE * (period_s if np.isfinite(period_s) else usual_s)
-    if not series.by_event:
-        return _Tag(series, period_s, np.full(count, brief_s))
-    # A tag logged on change stands until its next sample. It shows itself by skipping scans and not repeating itself.
-    # A periodic tag that falls silent is lost. Until there is evidence, silence is taken as no change.
-    skipped = np.diff(series.time_s, prepend=series.time_s[0]) > brief_s
-    repeated = np.append(False, series.values[1:] == series.values[:-1]) & ~skipped
-    seen, skips = np.arange(count), np.cumsum(skipped)
-    likely = (seen < (20 if is_leading else OPENING)) | ((skips >= 3) & (skips >= seen / 50)) | (series.values == 0)
-    return _Tag(series, period_s, np.where(likely & (np.cumsum(repeated) <= seen / 50), np.inf, brief_s))
+    at_rest = np.asarray(series.values == 0)
+    for speed in speeds or ():
+        if (zero := np.append(False, speed.values == 0)).any():
+            at_rest |= zero[np.searchsorted(speed.time_s, series.time_s, side="right")]
+    holds_s = np.full(len(series.time_s), brief_s if hold_s is None else hold_s)
+    if hold_s is None and series.by_event:
+        holds_s[_logged_on_change(series, brief_s, OPENING if speeds is None else 20, at_rest)] = np.inf
+    return _Tag(series, period_s, holds_s, at_rest)
+
+
+def _logged_on_change(series: Series, late_s: float, too_few: int, at_rest: Mask) -> Mask:
+    """At each sample, whether silence after it means no change. A periodic tag that falls silent is lost instead.
+
+    A tag logged on change does not repeat itself, and shows why: it skips scans, or often comes back to the value
+    before last, as a periodic tag would come back to the last.
+    """
+    values = series.values
+    skipped = np.diff(series.time_s, prepend=series.time_s[0]) > late_s
+    repeated = np.append(False, values[1:] == values[:-1]) & ~skipped
+    returned = np.append([False, False], values[2:] == values[:-2])[: len(values)]
+    seen = np.arange(len(values), dtype=np.int32)
+    skips, repeats, returns = (np.cumsum(rows, dtype=np.int32) for rows in (skipped, repeated, returned))
+    likely = (seen < too_few) | at_rest | (skips >= np.maximum(3, seen // 50)) | ((returns >= 5) & (repeats == 0))
+    return np.asarray(likely & ~repeated & (repeats <= seen // 50))
 
 
 def _leader(tags: list[_Tag]) -> _Tag:
@@ -144,7 +163,7 @@ def _stands_in_silence(leader: _Tag, others: list[_Tag]) -> Mask:
     told = np.isfinite(leader.hold_s) & (leader.hold_s > _LATE * leader.period_s)
     if not np.isinf(leader.hold_s).any():
         return np.asarray(told)
-    apart = series.values == 0
+    apart = leader.at_rest.copy()
     apart[:1] |= np.diff(series.time_s[:2]).sum() <= 10 * leader.period_s  # too early to tell
     for tag in others:
         so_far = np.searchsorted(tag.series.time_s, series.time_s + leader.period_s / 2)
