@@ -4,9 +4,9 @@ from pathlib import Path
 
 import msgspec
 
+from shaftwatch.disk import replace_file
 from shaftwatch.errors import InputError
 from shaftwatch.monitor.baseline import Baseline
-from shaftwatch.updates.store import replace_file
 
 FILE = "baselines.json"
 VERSION = 1
