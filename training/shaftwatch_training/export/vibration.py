@@ -38,30 +38,44 @@ def forecaster_graph(network: Network, simple: Array, centre_forecast: Array, ah
 def _roll_out(graph: Graph, network: Network, width: int, steps: int) -> tuple[str, Array, str]:
     """Run the network in closed loop with its inputs held.
 
-    Between two tanh layers everything is linear. So each quantity is kept here as weights on one growing vector,
-    [state, 1, hidden layer 1, hidden layer 2 ...], and a step costs the runtime one product, a tanh and a join.
-    Returns that vector, each step's surprise as weights on it, and the first hidden layer.
+    Between two tanh layers everything is linear. So the runtime need only give each step's hidden layer, and every
+    surprise is then weights on one vector, [state, 1, hidden layer 1, hidden layer 2 ...].
+    Returns that vector, those weights, and the first hidden layer.
     """
+    hidden, size = network.shape.hidden, width + 1
+    drive, surprise, advance = _one_step(network, width)
+    basis = np.eye(size + steps * hidden)
+    state, surprises = basis[:size], []
+    for step in range(steps):
+        joined = np.vstack([state, basis[size + step * hidden :][:hidden]])
+        state = advance @ joined
+        surprises.append(surprise @ joined)
+    known = graph.op("Concat", "state", graph.constant([[1.0]]), axis=1)
+    if hidden:
+        # A loop, since onnxruntime spends 7 KB on each node: unrolled, 400 channels would take 160 MB more.
+        body = Graph("step_")
+        layer = body.op("Tanh", body.op("MatMul", "now", body.constant(drive.T)))
+        after = body.op("MatMul", body.op("Concat", "now", layer, axis=1), body.constant(advance.T))
+        layers = graph.scan(body, known, steps, {"now": [1, size]}, {after: [1, size], layer: [1, hidden]})
+        known = graph.op("Concat", known, graph.op("Flatten", layers, axis=0), axis=1)
+    if not network.shape.states:
+        return known, np.transpose(surprises), ""
+    first_layer = graph.op("Gather", known, graph.constant(size + np.arange(hidden), np.int64), axis=1)
+    return known, np.transpose(surprises), first_layer
+
+
+def _one_step(network: Network, width: int) -> tuple[Array, Array, Array]:
+    """The tanh layer's drive, as weights on [state, 1]; the surprise and the next [state, 1], on [state, 1, layer]."""
     shape = network.shape
-    basis = np.eye(width + 1 + steps * shape.hidden)
-    inputs, taps = basis[NETWORK_INPUTS:TREND_FEATURES], basis[TREND_FEATURES:][: shape.output_taps]
-    states, one = basis[width - shape.states : width], basis[width]
-    known, size = graph.op("Concat", "state", graph.constant([[1.0]]), axis=1), width + 1
-    surprises, layers = [], []
-    for _ in range(steps):
-        regressors = np.vstack([inputs, taps])
-        surprise = network.linear_weights @ regressors + network.output_bias * one
-        if shape.hidden:
-            drive = network.tap_weights @ regressors + np.outer(network.hidden_bias, one)
-            if shape.states:
-                drive += network.state_weights @ states
-            layers.append(graph.op("Tanh", graph.op("MatMul", known, graph.constant(drive[:, :size].T))))
-            known, states = graph.op("Concat", known, layers[-1], axis=1), basis[size : size + shape.hidden]
-            size += shape.hidden
-            surprise += network.output_weights @ states
-        surprises.append(surprise)
-        taps = np.vstack([surprise, taps[:-1]])
-    return known, np.transpose(surprises), layers[0] if layers else ""
+    basis = np.eye(width + 1 + shape.hidden)
+    features, taps, states, (one,), layer = np.split(basis, [TREND_FEATURES, width - shape.states, width, width + 1])
+    regressors = np.vstack([features[NETWORK_INPUTS:], taps])
+    drive = network.tap_weights @ regressors + np.outer(network.hidden_bias, one)
+    if shape.states:
+        drive += network.state_weights @ states
+    surprise = network.linear_weights @ regressors + network.output_bias * one + network.output_weights @ layer
+    advance = np.vstack([features, np.vstack([surprise, taps])[:-1], layer[: shape.states], one])
+    return drive[:, : width + 1], surprise, advance
 
 
 def check_forecaster(model: VibrationModel, network: Network, centre_forecast: Array, followed: Followed) -> None:
