@@ -115,7 +115,11 @@ def test_it_opens_on_the_worst_machine_with_its_band_fan_and_diagnosis_and_names
 
         tab.get_by_role("link", name="GT-1").click()
         expect(tab.locator("h1")).to_have_text("GT-1 normal")
-        advancing = False
+        tripped = AlarmStatus("PROBABLE_TRIP", Level.WARNING, None, "It stopped.")
+        healthy, machines["GT-1"] = machines["GT-1"], make.machine(None, [tripped], a=make.channel(0.0, Level.STOPPED))
+        expect(tab.locator("h1")).to_have_text("GT-1 probable trip")
+
+        machines["GT-1"], advancing = healthy, False
         expect(tab.get_by_role("alert")).to_contain_text("not advancing")
         expect(tab.locator("h1")).to_have_text("GT-1 unknown")
         expect(tab.locator(".chart .fan")).to_have_count(0)

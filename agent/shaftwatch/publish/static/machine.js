@@ -9,7 +9,7 @@ const MEANINGS = {
   normal: "Vibration is within its limits.",
   unknown: "Cannot tell. See the sensors.",
   advisory: "Changed from its normal. Plan an inspection.",
-  warning: "A trip is likely, or an alert limit is passed.",
+  warning: "Heading for a trip, or past an alert limit.",
   danger: "A trip limit is passed.",
 };
 const NOT_JUDGING = {
@@ -49,7 +49,10 @@ function figure(label, value, detail) {
 }
 
 export function headline({ selected, machine, time }, live) {
-  const level = shown(machine.level, live);
+  const tripped = machine.level === "stopped" && machine.alarms.some((a) => a.code === "PROBABLE_TRIP" && a.active);
+  const level = shown(tripped ? "warning" : machine.level, live);
+  const title = tripped ? "probable trip" : level === "warning" ? "shutdown warning" : level;
+  const meaning = tripped ? "The machine stopped during a warning." : MEANINGS[level];
   const lastKnown = level === "unknown" ? "The machine's state is not known." : "This is the last known level.";
   const raised =
     machine.multiplier > 1 &&
@@ -62,20 +65,21 @@ export function headline({ selected, machine, time }, live) {
     html(
       "div",
       {},
-      html("h1", {}, html("span", {}, selected), " ", html("em", {}, level === "warning" ? "shutdown warning" : level)),
-      html("p", {}, live ? MEANINGS[level] : lastKnown),
+      html("h1", {}, html("span", {}, selected), " ", html("em", {}, title)),
+      html("p", {}, live ? meaning : lastKnown),
       raised && html("p", {}, html("b", {}, raised)),
     ),
     "speed" in machine.signals && figure("Speed", number(live ? machine.speed : null), machine.speed_unit),
   );
 }
 
+// Those that are over come last, and leave their messages to the list of events.
 export function alarmList(alarms, now) {
-  const rows = alarms.map((alarm) => {
+  const rows = [...alarms].sort((one, other) => other.active - one.active).map((alarm) => {
     const facts = [
       words(alarm.state),
       alarm.first_out && "first out",
-      known(alarm.since) && `since ${clock(alarm.since, now)}`,
+      known(alarm.since) && `raised ${clock(alarm.since, now)}`,
       known(alarm.shelved_until) && `until ${clock(alarm.shelved_until, now)}`,
       alarm.note,
     ];
@@ -88,7 +92,7 @@ export function alarmList(alarms, now) {
         {},
         html("b", {}, [alarm.code, alarm.channel].filter(Boolean).join(" · ")),
         html("small", {}, facts.filter(Boolean).join(" · ")),
-        html("p", {}, alarm.message),
+        alarm.active && html("p", {}, alarm.message),
       ),
     );
   });

@@ -50,7 +50,8 @@ function draw() {
     page.channels.map((channel) => channelCard(channel, page, live, width)),
     spanLinks(page),
   );
-  show(part("side"), gasPathCard(machine, live), sensorCard(page, live), eventCard(page), gatewayCard(page, live));
+  show(part("side"), gasPathCard(machine, live), sensorCard(page, live), gatewayCard(page, live));
+  show(part("events"), eventCard(page));
 }
 
 async function ask() {

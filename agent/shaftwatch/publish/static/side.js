@@ -7,10 +7,10 @@ const GAS_PATH_STATES = {
   healthy: "Healthy",
   fault: "Not confirmed",
   unknown: "Unknown pattern",
-  waiting: "Waiting for samples",
-  stopped: "Machine stopped",
-  unsteady: "Waiting for steady running",
-  outside: "Outside the fitted conditions",
+  waiting: "Waiting",
+  stopped: "Stopped",
+  unsteady: "Not steady",
+  outside: "Out of range",
   no_reading: "No reading",
 };
 
