@@ -64,6 +64,7 @@ def test_no_event_is_lost_across_an_outage_and_a_restart_of_the_agent(tmp_path):
         flicker(agent, device, 1)
         wait_until(lambda: "cleared" in [event["state"] for event in received()])
         first.terminate()
+        first.wait()
         agent.wait_for_log("PUBLISHER_DOWN")
         flicker(agent, device, 2)
         with broker(tmp_path, port):

@@ -84,14 +84,8 @@ def publishing_agent(folder, registers, publish, **options):
 
 
 def publishers_pid(agent):
-    def children():
-        return [
-            pid
-            for path in Path(f"/proc/{agent.process.pid}/task").glob("*/children")
-            for pid in path.read_text().split()
-        ]
-
-    return int(wait_until(children)[0])
+    children = Path(f"/proc/{agent.process.pid}/task/{agent.process.pid}/children")
+    return int(wait_until(children.read_text))
 
 
 def memory_mib(pid):

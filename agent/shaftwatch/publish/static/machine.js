@@ -92,7 +92,7 @@ export function alarmList(alarms, now) {
         {},
         html("b", {}, [alarm.code, alarm.channel].filter(Boolean).join(" · ")),
         html("small", {}, facts.filter(Boolean).join(" · ")),
-        alarm.active && html("p", {}, alarm.message),
+        alarm.active && html("p", {}, known(alarm.since) && html("i", {}, "When raised: "), alarm.message),
       ),
     );
   });
