@@ -102,6 +102,7 @@ export function alarmList(alarms, now) {
 function timeToTrip(forecast) {
   if (!forecast) return figure("Time to trip", NONE);
   const [soonest, likeliest, latest] = forecast.time_to_trip_s;
+  if (likeliest === 0) return figure("Time to trip", "Now");
   const horizon = `> ${duration(forecast.ahead_s.at(-1))}`;
   const range = known(latest) ? `${duration(soonest)} to ${duration(latest)}` : `${duration(soonest)} at the soonest`;
   return figure("Time to trip", known(likeliest) ? duration(likeliest) : horizon, known(soonest) && range);
