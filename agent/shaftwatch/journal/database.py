@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from shaftwatch.disk import sync_folder
 from shaftwatch.errors import InputError, ShaftwatchError
 
 FORMAT = 1
@@ -40,7 +41,7 @@ def open_for_writing(state_dir: Path, last_id: int = 0) -> sqlite3.Connection:
             first_id = max(last_id, _files_set_aside(state_dir) * _IDS_PER_FILE)
             numbering = f"INSERT INTO sqlite_sequence VALUES ('events', {first_id});"
             database.executescript(f"BEGIN IMMEDIATE; {_SCHEMA} {numbering} COMMIT;")
-            _sync(state_dir)
+            sync_folder(state_dir)
     except BaseException:
         database.close()
         raise
@@ -95,7 +96,7 @@ def set_aside(state_dir: Path) -> Path:
     for suffix in ("-wal", "-shm", ""):  # a log left behind would be replayed into the new file
         with suppress(FileNotFoundError):
             (state_dir / f"{FILE}{suffix}").rename(f"{kept}{suffix}")
-    _sync(state_dir)
+    sync_folder(state_dir)
     return kept
 
 
@@ -135,11 +136,3 @@ def _files_set_aside(state_dir: Path) -> int:
 
 def _primary_code(error: BaseException) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _sync(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -16,6 +16,9 @@ from shaftwatch.journal.timeline import Timeline
 from shaftwatch.units import conversion
 
 Statistic = Literal["last", "mean", "max", "count"]
+Units = tuple[tuple[str, str | None], ...]
+# By statistic and signal: its place in a row, and the factor to today's unit. NaN blanks a value.
+Layout = dict[str, dict[str, tuple[int, float]]]
 
 
 class Row(msgspec.Struct, frozen=True, gc=False):
@@ -24,19 +27,18 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     age_s: float  # and before the moment of reading
     doubtful: bool  # whether `time_s` is only an estimate
     period_s: float
-    cells: Sequence[float]
-    layout: dict[str, tuple[int, float]]  # each signal's place among the cells, and its factor to today's unit
-    signals: int  # how many were stored
+    cells: Sequence[float]  # of its whole chunk
+    first_cell: int
+    layout: Layout
+
+    def value(self, name: str, statistic: Statistic = "last") -> float | None:
+        """None where there was no good reading. A row of the event tier has only `last`."""
+        at, factor = self.layout[statistic][name]
+        value = self.cells[self.first_cell + at] * factor
+        return value if math.isfinite(value) else None
 
     def values(self, statistic: Statistic = "last") -> dict[str, float | None]:
-        """None where there was no good reading. A row of the event tier has only `last`."""
-        cells, start = self.cells, STATISTICS.index(statistic) * self.signals
-        if statistic == "count":
-            return {name: 0 if math.isnan(factor) else cells[start + at] for name, (at, factor) in self.layout.items()}
-        return {
-            name: value if math.isfinite(value := cells[start + at] * factor) else None
-            for name, (at, factor) in self.layout.items()
-        }
+        return {name: self.value(name, statistic) for name in self.layout[statistic]}
 
 
 class Trend(msgspec.Struct, frozen=True):
@@ -109,23 +111,31 @@ class HistoryReader:
         return gathered
 
     def _rows_of(self, chunk: Chunk, from_s: float) -> Iterator[Row]:
-        cells, signals = array("f", chunk.cells), len(chunk.units)
+        cells, layout = array("f", chunk.cells), _layout(tuple(chunk.units.items()), tuple(self._units.items()))
         width = len(cells) // len(chunk.stamps_s)
-        places = {name: index for index, name in enumerate(chunk.units)}
-        layout = {
-            name: (places[name], _factor(chunk.units[name], unit)) if name in places else (0, math.nan)
-            for name, unit in self._units.items()
-        }
         for index, stamp_s in enumerate(chunk.stamps_s):
             if stamp_s > from_s:
                 span = self._timeline.span_at(stamp_s)
-                time_s, own = stamp_s + span.offset_s, cells[index * width : (index + 1) * width]
-                yield Row(stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s, own, layout, signals)
+                time_s = stamp_s + span.offset_s
+                yield Row(
+                    stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s, cells, index * width, layout
+                )
 
 
-@functools.cache
+@functools.lru_cache(maxsize=32)
+def _layout(stored: Units, wanted: Units) -> Layout:
+    places = {name: (index, unit) for index, (name, unit) in enumerate(stored)}
+    layout: Layout = {statistic: {name: (0, math.nan) for name, _ in wanted} for statistic in STATISTICS}
+    for block, statistic in enumerate(STATISTICS):
+        for name, unit in wanted:
+            if name in places:
+                index, stored_unit = places[name]
+                factor = 1.0 if statistic == "count" else _factor(stored_unit, unit)
+                layout[statistic][name] = block * len(stored) + index, factor
+    return layout
+
+
 def _factor(stored: str | None, wanted: str | None) -> float:
-    """NaN, which blanks the value, where no exact conversion exists."""
     try:
         return conversion(stored, wanted)
     except ValueError:

@@ -122,7 +122,6 @@ class Agent:
                 hub.set_fault(code, None, subject)
 
     def _wanted(self, features: list[str]) -> list[str]:
-        features = [name for name in features if Path(__file__).with_name(f"{name}.py").exists()]
         return [
             name for name in features if name not in OPTIONAL_FEATURES or getattr(self._hub.config, name) is not None
         ]
