@@ -14,6 +14,8 @@ from shaftwatch.field.link import Link, LinkDown
 READ_FUNCTIONS = {"coil": 1, "discrete": 2, "holding": 3, "input": 4}
 WRITE_COIL = 5
 LONGEST_SETTLING_S = 0.5  # after opening, for the reply to a request of whoever had the port before
+MOST_LATENESS = 10  # timeouts
+FORGETTING = 0.9  # of a device's lateness remains after each prompt reply
 SILENCES_TO_RECONNECT = 2  # a device that reboots may leave the connection open at this end
 
 
@@ -26,7 +28,8 @@ class Master:
         self._bus, self._framing = bus, FRAMINGS[bus.protocol]
         self._turn = asyncio.Lock()
         self._number = self._silences = 0
-        self._last_late: int | None = None  # the device that last answered after its timeout
+        self._owed_since_s: dict[int, float] = {}  # when each device's oldest unanswered request was sent
+        self._lateness_s: dict[int, float] = {}
         self._byte_s = 0.0 if bus.host else (1 + bus.data_bits + (bus.parity != "none") + bus.stop_bits) / bus.baud
         self._pause_s = max(bus.pause, 0.0 if bus.host else max(3.5 * self._byte_s, 0.00175))
 
@@ -34,6 +37,11 @@ class Master:
     def numbered(self) -> bool:
         """Whether a reply names its request, so that a late one can do no harm."""
         return self._framing.numbered
+
+    def slowest_s(self, device: int) -> float:
+        """How long the device may take to reply: the timeout, or more if it has lately been seen to."""
+        timeout_s = self._bus.timeout
+        return min(max(self._lateness_s.get(device, 0.0), timeout_s), MOST_LATENESS * timeout_s)
 
     async def read(self, device: int, table: str, start: int, count: int) -> bytes:
         """Two bytes for each register, or for each bit. Raises Failure."""
@@ -88,6 +96,7 @@ class Master:
         wire_s = self._byte_s * len(sent) * (1 + size / len(request))
         deadline_s = time.monotonic() + self._bus.timeout + wire_s
         link.send(sent)
+        self._owed_since_s.setdefault(request[0], time.monotonic())
         owed = True
         try:
             while True:
@@ -101,7 +110,7 @@ class Master:
             self._note_strays(frames, own[:1])
             owed = not own and self._framing.opening(request) not in heard
             if len(own) == len(fitting) == 1:
-                self._silences = 0
+                self._note_prompt(request[0])
                 return fitting[0]
             raise self._diagnosis(request[0], heard, frames, own, size)
         finally:
@@ -136,11 +145,19 @@ class Master:
                 else:
                     self._note_late(frame)
 
+    def _note_prompt(self, device: int) -> None:
+        self._silences = 0
+        if device not in self.unsettled:
+            self._owed_since_s.pop(device, None)
+            if device in self._lateness_s:
+                self._lateness_s[device] *= FORGETTING
+
     def _note_late(self, frame: Frame) -> None:
+        device, heard_s = frame.body[0], self.link.heard_s
         self.counts["late"] += 1
-        self._last_late = frame.body[0]
+        self._lateness_s[device] = max(self.slowest_s(device), heard_s - self._owed_since_s.get(device, heard_s))
         if not self.numbered:
-            self.unsettled.add(frame.body[0])
+            self.unsettled.add(device)
 
     def _diagnosis(self, device: int, heard: bytes, frames: list[Frame], own: list[bytes], size: int) -> Exception:
         if len(own) > 1:
@@ -160,7 +177,7 @@ class Master:
         return Silence(f"no reply in {format_duration(self._bus.timeout)}. {self._advice(device)}")
 
     def _advice(self, device: int) -> str:
-        if self._last_late == device:
+        if self.slowest_s(device) > self._bus.timeout:
             return "An earlier reply came late, so try a longer timeout"
         if self._bus.host:
             return "Check the device's number and the protocol"

@@ -11,8 +11,8 @@ from shaftwatch.field.master import Master
 from shaftwatch.field.plan import Block, plan_reads
 from shaftwatch.readings import Reading, Signal
 
-# Rests, in timeouts. A dead device takes at most a twentieth of a bus that others need.
-SETTLING, LONGEST_REST_ALONE, LONGEST_REST = 1.2, 2, 19
+SETTLING = 1.2  # times the device's slowest reply
+LONGEST_REST, LONGEST_REST_ALONE = 19, 2  # in timeouts: dead devices take a twentieth of a bus that others need
 LONGEST_REST_S = 30.0
 UNANSWERED = (Silence, Damaged, Unrouted)
 FAILURES_TO_REST = 2  # in a row; one is enough if its reply may yet come and be mistaken for another
@@ -135,7 +135,9 @@ class RegisterReader:
         self.master.unsettled.discard(number)
         self._answered(block)
         device.needs_trial, device.resume_with = False, block
-        device.rest_until_s = time.monotonic() + (0 if self.master.numbered else SETTLING * self._bus.timeout)
+        device.rest_until_s = time.monotonic() + (
+            0 if self.master.numbered else SETTLING * self.master.slowest_s(number)
+        )
         return True
 
     def _rest_longer(self, device: Device, failure: Failure) -> None:
