@@ -55,7 +55,7 @@ class Bus(Section, frozen=True, kw_only=True):
     echo: bool = False
     max_registers: ReadSize = MOST_REGISTERS
     max_gap: Gap = 0
-    devices: dict[DeviceId, Device] = {}
+    devices: dict[int, Device] = {}
     decimal_comma: bool = False
 
     @classmethod

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from shaftwatch.config.outputs import Coil
-from shaftwatch.field.failures import Failure, Refused
+from shaftwatch.field.failures import Failure, Refused, Unrouted
 from shaftwatch.field.master import Master
 
 CHECK_S = 2.0  # between read-backs, which also catch a module that has rebooted
@@ -72,7 +72,7 @@ class RelayModule:
             self._unreachable(relay, failure)
         else:
             self._compare(relay, on != coil.invert)
-        self._report(relay, before)
+            self._report(relay, before)
 
     def _most_urgent(self) -> Relay | None:
         """A change goes before everything else, even while the module is resting. A heartbeat's does not."""
@@ -96,14 +96,16 @@ class RelayModule:
         elif relay.stuck in (None, active):
             relay.failures, relay.stuck, relay.fault = 0, None, None
 
-    def _unreachable(self, relay: Relay, failure: Failure) -> None:
-        relay.shown, relay.must_write = None, True
-        self._fail(relay, str(failure))
-        if not isinstance(failure, Refused):
-            self._rest_s = min(max(2 * self._rest_s, RETRY_S), LONGEST_RETRY_S)
-            for each in self._relays:
-                each.due_s = max(each.due_s, time.monotonic() + self._rest_s)
-            relay.due_s = time.monotonic() + self._rest_s  # last in the queue, so each coil takes its turn
+    def _unreachable(self, asked: Relay, failure: Failure) -> None:
+        """A refusal concerns one coil. Any other failure concerns them all, and the module rests."""
+        refused = isinstance(failure, Refused) and not isinstance(failure, Unrouted)
+        self._rest_s = 0.0 if refused else min(max(2 * self._rest_s, RETRY_S), LONGEST_RETRY_S)
+        for relay in [asked] if refused else sorted(self._relays, key=lambda relay: (relay is asked, relay.due_s)):
+            relay.shown, relay.must_write = None, True
+            self._fail(relay, str(failure))
+            if not refused:
+                relay.due_s = time.monotonic() + self._rest_s  # in this order, so that each coil takes its turn
+            self._report(relay, None)
 
     def _fail(self, relay: Relay, cause: str) -> None:
         relay.failures += 1
