@@ -85,6 +85,10 @@ def test_elapsed_time(tmp_path, name, time):
         assert history.clock.parse_range("10h..7200000") == (36000, 7200000)
 
 
+def test_an_absurd_elapsed_time_is_left_out(tmp_path):
+    assert list(read(tmp_path, CLEAN[:4].assign(time=[0, 60, 1e30, 180])).time_s) == [0, 60, 180]
+
+
 def test_numbers_that_could_be_days_or_seconds_are_asked_about(tmp_path):
     frame = CLEAN.assign(time=45000 + np.arange(120))
 

@@ -57,8 +57,10 @@ def read_times(grid: Grid, columns: list[Column], options: ReadOptions, findings
     time_s = stamps.time_s
     if stamps.basis is not Basis.ELAPSED:
         # A logger without a clock writes the first day of its calendar, or the last.
-        earliest_s = 2 * _DAY_S if (time_s > _UNIX_S[0]).any() else 0
-        time_s[(time_s < earliest_s) | (time_s > 2 * _UNIX_S[1])] = np.nan
+        earliest_s: float = 2 * _DAY_S if (time_s > _UNIX_S[0]).any() else 0
+    else:
+        earliest_s = -_UNIX_S[0]  # time before a trigger is negative
+    time_s[(time_s < earliest_s) | (time_s > 2 * _UNIX_S[1])] = np.nan
     _account_for_untimed_rows(grid, columns, time_s, findings)
     np.round(time_s, 6, out=time_s)
     return stamps
