@@ -68,3 +68,7 @@ def test_a_site_can_set_the_time_or_switch_it_off():
 
     assert accused(values, frozen_after=200)[0] == 500
     assert not accused(values, frozen_after=0)
+
+
+def test_a_saturated_sensor_is_believed_for_long_enough_to_raise_its_alarm():
+    assert accused(noise(300) + [0.5] * 400, delay=100)[0] == 500

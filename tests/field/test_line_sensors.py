@@ -47,3 +47,16 @@ def test_only_whole_and_recent_lines_count(tmp_path, serial):
 
     assert watch.values("a") == [None, None, 1, 2, None, None, 4, 4, None, None]
     assert watch.readings["a"][-1].quality is Quality.NO_REPLY
+
+
+def test_a_slow_sensor_is_not_called_silent_while_its_first_whole_line_is_awaited(tmp_path):
+    wire = Wire("line", {}, tmp_path)
+
+    async def listen():
+        async with polling(wire, {"a": {"column": 1}}, timeout=5.0) as watch:
+            for _ in range(3):
+                await asyncio.sleep(4.4)
+                wire.say(b"7\n")
+        return {reading.quality for reading in watch.readings["a"]}
+
+    assert fast_forward(listen()) == {Quality.WAITING, Quality.GOOD}

@@ -25,6 +25,8 @@ class Failure(Exception):
 class NoLink(Failure):
     """The port or the connection is not open."""
 
+    counter = "unsent"
+
 
 class Silence(Failure):
     """The device did not answer."""

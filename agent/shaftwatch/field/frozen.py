@@ -5,7 +5,7 @@ from collections import deque
 from itertools import pairwise
 
 from shaftwatch.config.buses import Point
-from shaftwatch.config.machines import Machine
+from shaftwatch.config.machines import Limited, Machine
 from shaftwatch.durations import format_duration
 from shaftwatch.field.decode import place
 from shaftwatch.readings import SPEED, Quality, Reading
@@ -73,7 +73,8 @@ class FreezeWatch:
         for name, point in machine.points().items():
             usual_s = VIBRATION_S if name in machine.vibration else SPEED_S if name == SPEED else 0.0
             if least_s := usual_s if point.frozen_after is None else point.frozen_after:
-                self._signals[name] = Stillness(point, least_s)
+                delay_s = max(point.delay, point.trip_delay or 0.0) if isinstance(point, Limited) else 0.0
+                self._signals[name] = Stillness(point, max(least_s, 2 * delay_s))  # a saturated sensor alarms first
         self._speed: float | None = None
         self._top_speed = 0.0
 

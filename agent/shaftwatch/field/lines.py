@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator
 from shaftwatch.config.buses import Bus, Point
 from shaftwatch.durations import format_duration
 from shaftwatch.field.decode import Decoder, place
-from shaftwatch.field.failures import Damaged, Failure, NoLink, Silence
-from shaftwatch.field.link import MOST_BYTES, Link, LinkDown
+from shaftwatch.field.failures import Damaged, Failure, Silence
+from shaftwatch.field.link import MOST_BYTES, Link
 from shaftwatch.readings import Quality, Reading, Signal
 
 _NUMBER = re.compile(r"(?:[A-Za-z]\w* *[=:] *)?([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?: *[A-Za-z%/]+)?", re.ASCII)
@@ -83,10 +83,7 @@ class LineReader:
         return self._line
 
     async def _open(self) -> None:
-        try:
-            await self.link.open()
-        except LinkDown as error:
-            raise NoLink(str(error)) from error
+        await self.link.open()
         self._line, self._opened_s, self._midway = None, time.monotonic(), True
 
     def _take_lines(self) -> None:
@@ -96,6 +93,8 @@ class LineReader:
         received[:] = rest
         if lines and self._midway:
             lines, self._midway = lines[1:], False
+            if self._line is None:
+                self._line_s = self.link.heard_s  # the wait for the first whole line starts here
         for line in filter(bytes.strip, lines):
             self._line, self._line_s = line.decode("latin-1"), self.link.heard_s
             width = len(split_line(self._line, self._bus.decimal_comma))

@@ -11,6 +11,7 @@ from contextlib import suppress
 import serial
 
 from shaftwatch.config.buses import Bus
+from shaftwatch.field.failures import NoLink
 
 MOST_BYTES = 2048  # of unread input: a few of the longest frames
 CONNECT_S = 2.0
@@ -24,10 +25,6 @@ _ADVICE = {
     errno.ECONNREFUSED: "the connection is refused. Check the port, and that the device has a free connection",
     errno.ETIMEDOUT: "the host does not answer. Check its address, power and cable",
 }
-
-
-class LinkDown(Exception):
-    """The message is the cause, for a technician."""
 
 
 class Link:
@@ -49,7 +46,7 @@ class Link:
 
     async def open(self) -> None:
         if time.monotonic() < self._retry_at_s:
-            raise LinkDown(self.problem)
+            raise NoLink(self.problem)
         try:
             self._port = await self._connect() if self._bus.host else self._open_serial()
         except (OSError, ValueError, termios.error) as error:
@@ -72,7 +69,7 @@ class Link:
 
     def send(self, data: bytes) -> None:
         if self._port is None:
-            raise LinkDown(self.problem)
+            raise NoLink(self.problem)
         try:
             os.write(self._port.fileno(), data)
         except OSError as error:
@@ -109,15 +106,15 @@ class Link:
         self.heard_s, self._retry_s = time.monotonic(), 0.0  # a link that has worked is reopened at once
         self._wake()
 
-    def _lose(self, reason: str) -> LinkDown:
+    def _lose(self, reason: str) -> NoLink:
         self.close()
         return self._failed(f"{self._bus.address} was lost: {reason}")
 
-    def _failed(self, problem: str) -> LinkDown:
+    def _failed(self, problem: str) -> NoLink:
         self.problem = problem
         self._retry_at_s = time.monotonic() + self._retry_s
         self._retry_s = min(max(2 * self._retry_s, FIRST_RETRY_S), LONGEST_RETRY_S)
-        return LinkDown(problem)
+        return NoLink(problem)
 
     async def _connect(self) -> socket.socket:
         host = str(self._bus.host)

@@ -9,7 +9,7 @@ from shaftwatch.config.buses import BIT_TABLES, Bus
 from shaftwatch.durations import format_duration
 from shaftwatch.field.failures import Damaged, Failure, NoLink, Silence, refusal
 from shaftwatch.field.framing import FRAMINGS, Frame
-from shaftwatch.field.link import Link, LinkDown
+from shaftwatch.field.link import Link
 
 READ_FUNCTIONS = {"coil": 1, "discrete": 2, "holding": 3, "input": 4}
 WRITE_COIL = 5
@@ -66,9 +66,6 @@ class Master:
                 reply = await self._exchange(request, lead, size)
                 if reply[1] & 0x80:
                     raise refusal(reply[2])
-            except LinkDown as error:
-                self.counts["errors"] += 1
-                raise NoLink(str(error)) from error
             except Failure as error:
                 self.counts.update(["errors", error.counter])
                 raise
@@ -159,13 +156,13 @@ class Master:
         if not self.numbered:
             self.unsettled.add(device)
 
-    def _diagnosis(self, device: int, heard: bytes, frames: list[Frame], own: list[bytes], size: int) -> Exception:
+    def _diagnosis(self, device: int, heard: bytes, frames: list[Frame], own: list[bytes], size: int) -> Failure:
         if len(own) > 1:
             return Damaged("two replies came to one request. Look for two devices with one number, or raise timeout")
         if own:
             return Damaged(f"the reply does not fit the request ({len(own[0]) - 3} data bytes for {size - 3})")
         if not self.link.is_open:
-            return LinkDown(self.link.problem)
+            return NoLink(self.link.problem)
         if heard and not frames:
             shown = heard[:12].hex(" ") + " ..." * (len(heard) > 12)
             settings = "the protocol" if self._bus.host else "baud, parity, wiring and termination"

@@ -144,5 +144,5 @@ class RegisterReader:
         device.failure, device.failed_trials = failure, min(device.failed_trials + 1, 16)
         silent = len(self.silent_devices())
         longest = LONGEST_REST * silent if silent < len(self._devices) else LONGEST_REST_ALONE
-        rest_s = min(2**device.failed_trials, longest) * self._bus.timeout
+        rest_s = min(3**device.failed_trials, longest) * self._bus.timeout
         device.rest_until_s = time.monotonic() + max(min(rest_s, LONGEST_REST_S), self._bus.timeout)

@@ -7,6 +7,7 @@ from contextlib import closing
 import msgspec
 
 from shaftwatch.config.buses import Point
+from shaftwatch.config.machines import Channel
 from shaftwatch.config.outputs import Outputs
 from shaftwatch.config.site import Config
 from shaftwatch.errors import InputError, ShaftwatchError
@@ -46,9 +47,9 @@ class Checkup(msgspec.Struct):
 def check_site(config: Config, read: bool, around: bool) -> Checkup:
     checkup = Checkup({name: MachineCheckup(_check_model(config, name)) for name in config.machines})
     for name, command in (config.outputs or Outputs()).commands.items():
-        found = shutil.which(command.run[0]) is not None
-        state = "can be run." if found else "is missing or cannot be run. Check its path and permissions."
-        checkup.outputs[name] = Verdict(found, f"{command.run[0]} {state}")
+        runs = shutil.which(command.run[0]) is not None
+        state = "can be run." if runs else "is missing or cannot be run. Check its path and permissions."
+        checkup.outputs[name] = Verdict(runs, f"{command.run[0]} {state}")
 
     async def check_buses() -> None:
         await asyncio.gather(*(_check_bus(config, bus, around, checkup) for bus in config.buses))
@@ -56,7 +57,8 @@ def check_site(config: Config, read: bool, around: bool) -> Checkup:
     if read:
         asyncio.run(check_buses())
         for name, machine in checkup.machines.items():
-            machine.signals = {signal: machine.signals[signal] for signal in config.machines[name].points()}
+            found, configured = machine.signals, config.machines[name].points()
+            machine.signals = {signal: found[signal] for signal in configured if signal in found}
     return checkup
 
 
@@ -78,7 +80,11 @@ def _check_model(config: Config, name: str) -> Verdict:
 
 
 async def _check_bus(config: Config, bus: str, around: bool, checkup: Checkup) -> None:
-    points = points_on(config, bus)
+    points = {
+        signal: point
+        for signal, point in points_on(config, bus).items()
+        if not isinstance(point, Channel) or point.in_service
+    }
     with closing(reach(config.buses[bus], config.state_dir)) as access:
         checker = Checker(access, around or (isinstance(access, Direct) and len(points) <= FEW_POINTS))
         for (machine, signal), point in points.items():
