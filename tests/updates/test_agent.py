@@ -16,11 +16,10 @@ from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.service import models_guard
 from shaftwatch.service.agent import run_agent
 from shaftwatch.service.client import ask
-from shaftwatch.service.clock import Clock
 from shaftwatch.service.hub import Hub
 from shaftwatch.simulator.playback import GAS_PATH, MACHINE
 from shaftwatch.updates.store import Store
-from support.agents import agent_inside, one_channel
+from support.agents import SetClock, agent_inside, one_channel
 from support.device import modbus_device
 from support.programs import DEMO_MODEL, running_agent, shaftwatch, train, wait_until
 from support.releases import NORMAL_MM, RPM, altered_model
@@ -38,18 +37,20 @@ def wait_for_model(agent, sequence, state="running"):
     wait_until(lambda: ((found := model_of(agent)).get("sequence"), found.get("state")) == (sequence, state))
 
 
-class FastPast(Clock):
-    def offset_s(self):
-        return super().offset_s() - 60 * 86400
-
-
 async def record_weeks(config, polls):
-    """The agent itself records, on a fast clock."""
-    hub, polled = Hub(load_config(config), FastPast(speedup=1800 / 0.005)), asyncio.Queue()
-    hub.reading_listeners.append(lambda *poll: polled.put_nowait(poll))
+    """The agent itself records, on a clock that moves half an hour with each poll, and ends now."""
+    clock, done = SetClock(time.time() - (polls + 1) * 1800), asyncio.Event()
+    clock.speedup = 1800 / 0.002
+
+    def tick(*poll):
+        clock.elapsed_s = min(clock.elapsed_s + 1800, polls * 1800)
+        if clock.elapsed_s == polls * 1800:
+            done.set()
+
+    hub = Hub(load_config(config), clock)
+    hub.reading_listeners.append(tick)
     agent = asyncio.create_task(run_agent(hub))
-    for _ in range(polls):
-        await polled.get()
+    await done.wait()
     agent.cancel()
     await asyncio.wait([agent])
 
@@ -64,7 +65,7 @@ def test_the_whole_loop_from_recording_to_rollback(site, server, turbine):
     with running_agent(config) as agent:
         agent.wait_for_log("NO_MODEL")
         assert agent.command("export", "--out", history).returncode == 0
-        fitted = train("fit", history, "--trip", 0.22, "--step", "30min", "--predictor", "arx", "--out", model)
+        fitted = train("fit", history, "--trip", 0.22, "--predictor", "arx", "--out", model)
         assert fitted.exit_code == 0, fitted.output
         for sequence in (1, 2):
             key = site.folder / "keys/signing.key"

@@ -18,7 +18,7 @@ def on_store(frame):
     while frame.f_globals["__name__"].partition(".")[0] in ("pathlib", "shutil"):
         frame = frame.f_back
     reads = frame.f_code.co_name in ("_read", "_read_public_key")
-    return frame.f_globals["__name__"].startswith("shaftwatch.updates") and not reads
+    return frame.f_globals["__name__"].startswith(("shaftwatch.updates", "shaftwatch.disk")) and not reads
 
 
 def killed_at(step, run):
