@@ -48,8 +48,7 @@ class GasPathModel:
 
     def examples(self) -> list[dict[str, float]]:
         """Inputs for test vectors: the healthy engine, then each sensor reading high."""
-        typical = self.spec.typical or [1.0] * len(self.spec.signals)
-        healthy = {signal.name: value for signal, value in zip(self.spec.signals, typical, strict=True)}
+        healthy = {signal.name: value for signal, value in zip(self.spec.signals, self.spec.typical, strict=True)}
         return [healthy, *(healthy | {sensor.name: 1.03 * healthy[sensor.name]} for sensor in self.spec.sensors)]
 
     def answers(self, values: Mapping[str, float]) -> list[float]:

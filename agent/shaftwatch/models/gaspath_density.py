@@ -15,7 +15,8 @@ NODES = 16  # of the quadrature over a pair's second severity
 REACH = 4.5  # standard deviations that those nodes cover, either side of the best fit
 TINY = 1e-3  # a signature shorter than this is no signature
 
-# The gateway has no scipy. log Phi(-x) + x^2 / 2 is nearly straight in log(1 + x), so a table holds it to 1e-6.
+# The gateway has no scipy. log Phi(-x) + x^2 / 2 is nearly straight in log(1 + x), so a table holds it to 1e-6,
+# and a straight line to 0.04 beyond x = 30.
 _KNOTS = np.linspace(0, math.log1p(30), 1000)
 _TAIL = np.array([math.log(math.erfc(x / math.sqrt(2)) / 2) + x * x / 2 for x in np.expm1(_KNOTS)])
 

@@ -17,11 +17,15 @@ Indices = NDArray[np.int64]
 
 # Prior weights, against 1 for each fault of the engine.
 SENSOR_PRIOR, PAIR_PRIOR, HEALTHY_PRIOR = 0.25, 0.25, 0.25
+# Fouling is the commonest fault. It costs flow, and up to this share of that in efficiency. Without a class of its
+# own, that mixture passes for a clogged inlet.
+FOULING_PRIOR, FOULING_RATIO = 3.0, 0.4
 # One severity in twenty is taken from a wider range, so that a large fault is still recognised.
 WIDE_SHARE, WIDE_FAULT, WIDE_SENSOR = 0.05, 5.0, 20.0
 MISFIT = 3.1  # the normal deviate of the fit beyond which a pattern is unknown: 0.1 % of known ones
 RIVAL = 1 / 3  # another explanation is named too if it has this share of the best one's probability
-BOTH = 0.8  # the probability from which two causes are stated together
+BOTH = 0.8  # the probability from which two causes are stated together,
+CLEAR = 4.0  # if each severity is this many standard deviations from none
 SEVERITY_RIDGE = 0.25**-2  # keeps the severity of a cause that no sensor shows finite
 
 
@@ -84,10 +88,15 @@ class Evidence:
         self._largest = np.array([cause.largest for cause in causes])
         self._thresholds = np.array([cause.threshold for cause in causes])
         self._signed = np.array([cause.kind == "sensor" for cause in causes])
-        self._classes = [np.arange(len(causes))[:, None], *([np.array(spec.pairs)] if spec.pairs else [])]
+        pairs = [*spec.pairs, *filter(None, [spec.fouling])]
+        self._classes = [np.arange(len(causes))[:, None], *([np.array(pairs)] if pairs else [])]
         self._members = np.vstack([np.eye(len(causes), dtype=bool)[kind].any(axis=1) for kind in self._classes])
         self._alike = np.array([[one.group == other.group for other in causes] for one in causes])
-        self._log_prior = np.log([*np.where(self._signed, SENSOR_PRIOR, 1), *[PAIR_PRIOR] * len(spec.pairs)])
+        self._covers = self._members @ self._alike  # (class, cause): the class speaks for that cause's group
+        if spec.fouling:
+            self._covers[-1] = self._alike[spec.fouling[0]]
+        pair_priors = [PAIR_PRIOR] * len(spec.pairs) + [FOULING_PRIOR] * bool(spec.fouling)
+        self._log_prior = np.log([*np.where(self._signed, SENSOR_PRIOR, 1), *pair_priors])
 
     def project(self, pools: Pools) -> tuple[Array, Array, Array]:
         """In standard deviations: the pattern along each signature, its length, and each signature's length."""
@@ -117,7 +126,7 @@ class Evidence:
         severity = (weights * fit.severity).sum(axis=1)
         variance = (weights * (fit.variance + (fit.severity - severity[:, None]) ** 2)).sum(axis=1)
 
-        named, together, probability = self._name(posterior, self._signed | (severity > 0))
+        named, together, probability = self._name(posterior, severity / np.sqrt(variance))
         known = (fit.misfit[np.arange(len(logs)), logs.argmax(axis=1)] <= 1) & named.any(axis=1)
         return Verdicts(known, named, together, probability, posterior @ self._members, severity, np.sqrt(variance))
 
@@ -141,7 +150,10 @@ class Evidence:
         freedom = (pools.counts > 0).sum(axis=1, keepdims=True) - classes.shape[1]
 
         def log_density(stretch: Array | float) -> Array:
-            ends = v * (self._largest[classes] * stretch)[..., None]
+            largest = np.tile(self._largest[classes] * stretch, (len(z), 1, 1))
+            if self._spec.fouling and classes.shape[1] == 2:  # it is the last pair
+                largest[:, -1, 1] = FOULING_RATIO * severity[:, -1, 0]
+            ends = v * largest[..., None]
             start = z + (ends * signed[..., None]).sum(axis=-2)  # a sensor's range begins at minus its largest
             spans = np.moveaxis(ends * (1 + signed[..., None]), -2, 0)
             return single_log_density(start, *spans) if len(spans) == 1 else pair_log_density(start, *spans)
@@ -156,22 +168,21 @@ class Evidence:
             np.einsum("pkj,kjc->pkc", variance, places),
         )
 
-    def _name(self, posterior: Array, possible: Mask) -> tuple[Mask, Mask, Array]:
-        """The likeliest cause, with those that look like it and any close rival; or a pair, if both are clear."""
+    def _name(self, posterior: Array, sizes: Array) -> tuple[Mask, Mask, Array]:
+        """The likeliest cause, with those that look like it and any close rival; or a pair, if both are clear.
+
+        `sizes` are the severities in their own standard deviations.
+        """
         rows = np.arange(len(posterior))
-        covers = self._members @ self._alike  # (class, cause): the class holds a cause of that one's group
-        chances = posterior @ covers
+        chances = posterior @ self._covers
         best = chances.argmax(axis=1)
-        rivals = (posterior * ~covers.T[best]) @ covers > RIVAL * chances[rows, best, None]
-        named = (self._alike[best] | rivals) & possible
-        top = posterior.argmax(axis=1)
-        together = (self._members[top].sum(axis=1) == 2) & (posterior[rows, top] >= BOTH)
+        rivals = (posterior * ~self._covers.T[best]) @ self._covers > RIVAL * chances[rows, best, None]
+        named = (self._alike[best] | rivals) & (self._signed | (sizes > 0))
+        top = self._members[posterior.argmax(axis=1)]
+        both = (posterior * (top.astype(int) @ self._members.T == 2)).sum(axis=1)
+        together = (both >= BOTH) & ((top & (np.abs(sizes) > CLEAR)).sum(axis=1) == 2)
         either = (posterior * (named @ self._members.T)).sum(axis=1)
-        return (
-            np.where(together[:, None], self._members[top], named),
-            together,
-            np.where(together, posterior[rows, top], either),
-        )
+        return np.where(together[:, None], top, named), together, np.where(together, both, either)
 
 
 def _both(seen: Mask) -> Mask:

@@ -63,7 +63,8 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
     false_alarm_rate: float
     causes: Annotated[list[Cause], Meta(min_length=1)]
     pairs: list[tuple[int, int]]  # causes that may come together
-    typical: list[float] = []  # a value of each signal in the healthy engine
+    fouling: tuple[int, int] | None = None  # compressor flow, and the efficiency that goes with it
+    typical: list[float]  # a value of each signal in the healthy engine
     pattern_threshold: float = 3.0  # like a cause's threshold, for a departure in any direction
     separation: Separation | None = None
 

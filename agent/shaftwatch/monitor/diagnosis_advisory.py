@@ -12,6 +12,7 @@ from shaftwatch.models.gaspath_format import Spec
 from shaftwatch.monitor.diagnosis import Diagnosis, State
 
 RAISE_AT = 1.3  # the departure that raises it; it clears at 1
+LEAST_PERCENT = 1.0  # a smaller fault may be real, but is not worth anyone's time yet
 
 
 class Advisory:
@@ -42,10 +43,21 @@ class Advisory:
 
     def _change(self, found: Diagnosis) -> str | None:
         """The change that this diagnosis speaks for."""
-        if not self.standing and (found.departure or 0) > RAISE_AT:
+        if not self.standing and (found.departure or 0) > RAISE_AT and _size_percent(found) >= LEAST_PERCENT:
             return "raise"
         if set(found.missing) - self._unread.union(self.standing.missing if self.standing else ()):
             return None  # a lost sensor is no evidence of recovery
         if found.state is State.HEALTHY:
             return "clear"
-        return "reword" if self.standing and found.finding != self.standing.finding else None
+        if not self.standing:
+            return "clear"
+        if found.finding == self.standing.finding:
+            return None
+        overlaps = {each.name for each in found.suspects} & {each.name for each in self.standing.suspects}
+        return f"reword as {found.finding}" if overlaps else "replace"
+
+
+def _size_percent(found: Diagnosis) -> float:
+    if found.suspects:
+        return abs(found.suspects[0].severity_percent)
+    return max(map(abs, found.deviations_percent.values()))

@@ -63,7 +63,9 @@ def fit_command(
     from shaftwatch_training.gaspath.fit import fit
     from shaftwatch_training.gaspath.summaries import describe_fit, summarise_fit
 
-    fitted = fit(files, FitOptions(**{name: value for name, value in given.items() if value is not None}), read_options)
+    fitted = fit(
+        files or None, FitOptions(**{name: value for name, value in given.items() if value is not None}), read_options
+    )
     if out:
         fitted.save(out)
     if as_json:

@@ -13,7 +13,7 @@ from shaftwatch_training.gaspath.scoring import diagnosis_matrix
 ALIKE_DEGREES = 12.0  # two models of one engine can differ by nearly this, so a smaller angle proves nothing
 ANY_PATTERN_SHARE = 0.1  # of the false alarms, spent on departures in no known direction
 FAINTEST = 6.0  # standard deviations at the largest severity; a fainter cause gets no more of the false alarms
-HEALTHY_POOLS, PATTERNS = 400_000, 300
+HEALTHY_POOLS, PATTERNS = 200_000, 300
 NINE_IN_TEN = 1.28
 
 

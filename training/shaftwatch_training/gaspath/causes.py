@@ -21,7 +21,7 @@ MODEL_ERROR = 0.06  # of each influence coefficient; this model's and pyCycle's 
 SIZE_ERROR = 0.04  # and of a whole signature's size, which widens only the range of a severity
 LABELLED_ERROR = 0.03
 FEWEST_RECORDS = 20
-SIMULATED_TRANSIENTS, SIMULATED_MOMENTS = 8, 30
+SIMULATED_TRANSIENTS, SIMULATED_MOMENTS = 6, 20
 SMOOTH = 1e-3  # the ridge on signatures that only part of the region has pinned down
 
 ACTIONS = {
@@ -35,6 +35,7 @@ ACTIONS = {
     "combustor_efficiency": "check the fuel and its nozzles",
     "inlet_pressure_recovery": "check the inlet filter",
 }
+FOULING = FAULTS.index("compressor_flow"), FAULTS.index("compressor_efficiency")
 MODULE_PAIRS = [tuple(FAULTS[fault] for fault in pair) for pair in MULTIPLE]
 
 

@@ -44,29 +44,33 @@ class Fitted:
         write_gaspath(folder, self.model)
 
 
-def fit(sources: Sources, options: FitOptions, read_options: ReadOptions | None = None) -> Fitted:
-    """`sources` is a DataFrame or some paths. With none, the engine model alone is used."""
-    _check(options, has_history=len(sources) > 0)
-    random = np.random.default_rng(options.seed)
-    engine = load_engine(options.engine) if options.engine else None
-    tables = read_tables(sources, read_options, apart=options.transients) if len(sources) else []
-    conditions, sensors = choose_signals(tables[0] if tables else None, options, engine)
-    sampling = plan_sampling(tables, conditions[0], options, engine)
-    records, notes = collect(tables, conditions, sensors, sampling, options) if tables else (None, [NO_HISTORY])
-    notes = [*(tables[0].notes if len(tables) == 1 else []), *notes]
-    from_model = options.baseline == "model" or not tables
+def fit(sources: Sources | None, options: FitOptions, read_options: ReadOptions | None = None) -> Fitted:
+    """`sources` is a DataFrame or some paths. With None, the engine model alone is used."""
+    _check(options, has_history=sources is not None)
     try:
-        modelled = model_baseline(engine, conditions, sensors, random) if engine and from_model else None
-        if records is not None:
-            health = learn_health(records, modelled, sensors, options, notes)
-        elif modelled:
-            health = Health(modelled, assumed_noise([sensor.name for sensor in sensors], options.pool), options.pool)
-        signatures, pairs = _signatures(engine, health, records, conditions, sensors)
+        return _fit(sources, options, read_options)
     except NotConverged as error:
         raise InputError(
             f"{options.engine} describes an engine that cannot run at some of these conditions. "
             "Check its figures, and the units of the load and the conditions."
         ) from error
+
+
+def _fit(sources: Sources | None, options: FitOptions, read_options: ReadOptions | None) -> Fitted:
+    random = np.random.default_rng(options.seed)
+    engine = load_engine(options.engine) if options.engine else None
+    tables = [] if sources is None else read_tables(sources, read_options, apart=options.transients)
+    conditions, sensors = choose_signals(tables[0] if tables else None, options, engine)
+    sampling = plan_sampling(tables, conditions[0], options, engine)
+    records, notes = collect(tables, conditions, sensors, sampling, options) if tables else (None, [NO_HISTORY])
+    notes = [*(tables[0].notes if len(tables) == 1 else []), *notes]
+    from_model = options.baseline == "model" or not tables
+    modelled = model_baseline(engine, conditions, sensors, random) if engine and from_model else None
+    if records is not None:
+        health = learn_health(records, modelled, sensors, options, notes)
+    elif modelled:
+        health = Health(modelled, assumed_noise([sensor.name for sensor in sensors], options.pool), options.pool)
+    signatures, pairs = _signatures(engine, health, records, conditions, sensors)
     spec = Spec(
         baseline="model" if from_model else "quadratic",
         held=conditions[0].name,
@@ -80,6 +84,7 @@ def fit(sources: Sources, options: FitOptions, read_options: ReadOptions | None 
         false_alarm_rate=options.false_alarm_percent / 100,
         causes=[signature.cause for signature in signatures],
         pairs=pairs,
+        fouling=causes.FOULING if engine else None,  # the engine's faults come first
         typical=_typical(health, conditions, sensors),
     )
     coefficients = np.stack([signature.coefficients for signature in signatures], axis=1)

@@ -20,7 +20,7 @@ from shaftwatch_training.history import Table
 UNTIMED_STEP_S, UNTIMED_TRANSIENT_STEP_S = 3600.0, 1.0
 LAGS_S = (1.5, 6.0)  # around a gas generator's own time constant
 IDLE = 0.1  # of a high load
-LOWEST_MODELLED = {"speed": 0.75, "fuel": 0.2, "power": 0.1}  # of the rated load; the maps do not hold below
+LOWEST_SPEED = 0.78  # of design; under the load that this gives, the engine model's maps do not hold
 TOLERANCE, LEAST_TOLERANCE = 0.03, 0.005  # a steady load moves by less than this share of its range, or of itself
 MOST_LABELS = 30
 
@@ -44,11 +44,15 @@ class Records:
 
 
 def plan_sampling(tables: list[Table], load: Signal, options: FitOptions, engine: Engine | None) -> Sampling:
-    rated = engine.rated[load.name] / sizes([load]).item() if engine else 0.0
-    loads = np.concatenate([read_values(table, [load])[:, 0] for table in tables] or [rated * np.array([0.8, 1])])
+    modelled = np.empty(0)
+    if engine:
+        modelled = engine.steady({"speed": engine.rated["speed"] * np.array([LOWEST_SPEED, 1])})[load.name] / sizes(
+            [load]
+        )
+    loads = np.concatenate([read_values(table, [load])[:, 0] for table in tables] or [modelled])
     if not (loads > 0).any():
         raise InputError(f"The load, {load.column}, is never above zero. Choose another column with --load.")
-    running = LOWEST_MODELLED[load.name] * rated if engine else IDLE * np.quantile(loads[loads > 0], 0.95)
+    running = modelled[0] if engine else IDLE * np.quantile(loads[loads > 0], 0.95)
     low, high = np.quantile(loads[loads > running] if (loads > running).any() else [running], [0.02, 0.98])
     untimed_s = UNTIMED_TRANSIENT_STEP_S if options.transients else UNTIMED_STEP_S
     period_s = min((record(table, loads, untimed_s).period_s for table in tables), default=untimed_s)
@@ -73,6 +77,8 @@ def collect(
     recordings = [record(table, read_values(table, signals), sampling.step_s) for table in tables]
     if tables[0].time_s is None and options.step_s is None:
         notes.append(f"There is no time column, so rows are taken as {sampling.step_s:g} s apart. If not, give --step.")
+    if len(conditions) == 1:
+        notes.append("There is no ambient condition, so a change of weather may pass for a fault. Add --condition.")
     if options.transients:
         samples = transient_samples(recordings, sampling, len(conditions), lags_for(sampling, options))
     else:

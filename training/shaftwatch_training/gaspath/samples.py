@@ -65,7 +65,7 @@ class Samples:
 def read_tables(sources: Sources, options: ReadOptions | None, apart: bool) -> list[Table]:
     """Recordings of transients are read apart, since each may count its time from zero."""
     options = options or ReadOptions()
-    if apart and isinstance(sources, Sequence):
+    if apart and isinstance(sources, list | tuple):
         return [read_table([path], options) for path in sources]
     return [read_table(sources, options)]
 

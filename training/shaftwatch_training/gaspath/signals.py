@@ -1,5 +1,6 @@
 """Which columns are the load, the other conditions and the sensors, and what their units are."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ USUAL_UNITS = {
     "power": "kW",
     "humidity": "%",
 }
+SYNONYMS = {"fuel_flow": "fuel", "relative_humidity": "humidity"}
 # How far a signal's high readings may be from the design point, as a factor, before its unit is doubted.
 PLAUSIBLE = {"temperature": 1.3, "speed": 1.5, "pressure": 2.5, "flow": 5.0, "power": 8.0}
 
@@ -36,7 +38,7 @@ def choose_signals(
 
     def chosen(given: Sequence[str], usual: Sequence[str], taken: Sequence[Signal] = ()) -> list[Signal]:
         names = {signal.name for signal in taken}
-        found = [name for name in usual if name not in names and (table is None or table.find(name))]
+        found = [name for name in usual if name not in names and (table is None or _find(table, name))]
         return [_signal(text, table) for text in given or found]
 
     loads = ("fuel",) if options.transients else LOADS
@@ -62,7 +64,7 @@ def read_values(table: Table, signals: Sequence[Signal], optional: Sequence[Sign
     """A column for each signal, in its unit. An optional signal that the table lacks is all NaN."""
     columns = []
     for signal in signals:
-        name = table.find(signal.column) or table.find(signal.name)
+        name = _find(table, signal.column) or _find(table, signal.name)
         if name not in table.columns and signal in optional:
             columns.append(np.full(len(table), np.nan))
             continue
@@ -89,6 +91,16 @@ def in_usual_units(values: Values, names: Sequence[str]) -> Array:
     return np.column_stack([values[name] / UNITS[USUAL_UNITS[name]].size for name in names])
 
 
+def _plain(name: str) -> str:
+    """Letter case, and what stands between the words, make no difference."""
+    plain = "_".join(re.split(r"[\s_-]+", name.lower()))
+    return SYNONYMS.get(plain, plain)
+
+
+def _find(table: Table, name: str) -> str | None:
+    return table.find(name) or next((have for have in table.columns if _plain(have) == _plain(name)), None)
+
+
 def _unit(signal: Signal) -> Unit:
     return find_unit(signal.unit) or UNITS[USUAL_UNITS[signal.name]]
 
@@ -97,10 +109,10 @@ def _signal(text: str, table: Table | None) -> Signal:
     name, _, column = ("", "", text) if table and table.find(text) else text.partition("=")
     name, column = (name.strip(), column.strip()) if column else ("", name)
     if table:
+        column = _find(table, column) or column
         table.column(column)
-        column = table.find(column) or column
     name = name or column
-    name = name.lower() if name.lower() in USUAL_UNITS else name
+    name = _plain(name) if _plain(name) in USUAL_UNITS else name
     return Signal(name, column, table.units.get(column) if table else USUAL_UNITS.get(name))
 
 

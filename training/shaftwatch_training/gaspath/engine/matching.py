@@ -109,6 +109,7 @@ class Engine:
         theta = case.ambient.t_k / self.sheet.ambient_temperature_k
         delta = 1 if case.held == "speed" else case.ambient.p_pa / self.rated["ambient_pressure"]
         speed = (case.load / self.rated[case.held] / np.sqrt(theta) / delta) ** (1 / LOAD_EXPONENT[case.held])
+        speed = np.maximum(speed, 0.85)  # a lower guess may leave the free turbine no pressure to work with
         ratio = 1 + (self.sheet.pressure_ratio - 1) * speed**maps.PRESSURE_EXPONENT
         cycle = self.design.cycle
         exhaust = (self.sheet.exhaust_pressure_ratio - 1) * speed**6

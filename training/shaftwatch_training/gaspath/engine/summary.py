@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from shaftwatch.errors import InputError
 from shaftwatch_training.gaspath.engine.cycle import FAULTS
 from shaftwatch_training.gaspath.engine.matching import OUTPUTS, load_engine
+from shaftwatch_training.gaspath.engine.newton import NotConverged
 from shaftwatch_training.gaspath.patterns import MODES
 from shaftwatch_training.gaspath.signals import USUAL_UNITS, in_usual_units
 from shaftwatch_training.gaspath.text import table
@@ -12,9 +14,14 @@ from shaftwatch_training.gaspath.text import table
 
 def summarise_engine(path: Path, held: str) -> dict[str, Any]:
     engine, sensors = load_engine(path), [name for name in OUTPUTS if name != held]
-    line = engine.steady({"speed": MODES * engine.rated["speed"]})
+    try:
+        line = engine.steady({"speed": MODES * engine.rated["speed"]})
+        influence = engine.influence({held: engine.rated[held]}, sensors)[0].T.tolist()
+    except NotConverged as error:
+        raise InputError(
+            f"{path} describes an engine that cannot run at part load. Check the pressure ratio and the temperature."
+        ) from error
     points = [dict(zip(OUTPUTS, row, strict=True)) for row in in_usual_units(line, OUTPUTS).tolist()]
-    influence = engine.influence({held: engine.rated[held]}, sensors)[0].T.tolist()
     return {
         "units": {name: USUAL_UNITS[name] for name in OUTPUTS},
         "design": points[0],
