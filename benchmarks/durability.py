@@ -1,6 +1,7 @@
 """The long versions of the tests' kills, power cuts, disk faults and clock steps. Needs gcc, unshare and pytest."""
 
 import argparse
+import logging
 import statistics
 import sys
 import tempfile
@@ -24,6 +25,7 @@ def main():
     parser.add_argument("--alarms", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # the device complains of every agent that is killed
     lost = 0
     for name, power_cut in (("SIGKILL", False), ("simulated power cut", True)):
         with tempfile.TemporaryDirectory() as scratch:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from shaftwatch.events import iso_time
+from shaftwatch.monitor.baseline import Baseline
+from shaftwatch.service.baselines import Change, write_changes
 from shaftwatch_training.history import read_history
 from support.agents import CHANNEL, SetClock, command
 
@@ -82,3 +84,14 @@ def test_an_export_with_nothing_to_write_spares_the_earlier_file(site, tmp_path)
 
     assert command(site.config, "export", "--out", tmp_path / "history.csv").exit_code == 1
     assert (tmp_path / "history.csv").read_text() == "earlier"
+
+
+def test_training_learns_of_a_rebaseline_from_the_export(site, tmp_path):
+    site.record(np.random.default_rng(0).normal(0.1, 0.005, 300).tolist())
+    start_s = site.clock.start_s + 200
+    baseline = Baseline(start=start_s, end=start_s + 49, unit="mm", speed_unit="rpm", speeds=[14000], values=[0.1])
+    write_changes(site.state_dir, "GT-1", [Change("ann", "overhaul", {"compressor": baseline})])
+    command(site.config, "export", "--out", tmp_path / "history.csv")
+
+    assert [row[3] for row in exported(site)] == ["rebaseline:compressor", *[""] * 199, *["1"] * 50, *[""] * 51]
+    assert read_history([tmp_path / "history.csv"]).rebaselined_s == {"compressor": start_s}
