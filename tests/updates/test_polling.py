@@ -54,6 +54,13 @@ def test_a_broken_download_marks_nothing_and_the_next_run_goes_on(site, server, 
     assert site.store.ledger().failed == {}
 
 
+def test_a_link_that_drops_within_the_header_is_no_refusal(site, server):
+    site.sign(1, out=server.file)
+    server.ranges, server.bytes_left = True, 5
+
+    assert update(site) == (1, "interrupted")
+
+
 def test_a_download_that_was_spoilt_is_fetched_afresh(site, server):
     good = site.sign(1).read_bytes()
     server.file.write_bytes(good[:5000] + bytes(100) + good[5100:])

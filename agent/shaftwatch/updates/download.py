@@ -37,7 +37,10 @@ class Source:
 
     def header(self) -> bytes:
         with self._get(f"0-{HEADER_BYTES - 1}") as response:
-            return response.read(HEADER_BYTES)
+            start = response.read(HEADER_BYTES)
+            if len(start) < HEADER_BYTES and response.length:
+                raise ConnectionError("the reply was cut short")
+            return start
 
     def fetch(self, header: bytes, size: int, path: Path) -> bool:
         """Complete `path`, keeping what it holds of the file that starts with `header`. False if that was all of it."""

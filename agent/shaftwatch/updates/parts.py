@@ -49,15 +49,13 @@ class Parts:
 
     def recall(self, rows: Sequence[Row], now_s: float) -> dict[str, list[Past]]:
         """Feed the rows that were read at `now_s`, oldest first. Returns what each judge was given."""
-        statistics = {spec.aggregate for spec in self.specs.values()}
-        values = {statistic: [row.values(statistic) for row in rows] for statistic in statistics}
         given = {}
         for name, judge in self.judges.items():
             spec, baseline = self.specs[name], self._baselines.get(name)
             start_s = baseline.start if baseline else -math.inf  # what came before a new normal is another machine's
             readings = [
-                Past(now_s - row.age_s, read.get(SPEED), read[name])
-                for row, read in zip(rows, values[spec.aggregate], strict=True)
+                Past(now_s - row.age_s, row.value(SPEED, spec.aggregate), row.value(name, spec.aggregate))
+                for row in rows
                 if row.age_s <= spec.memory_s and row.time_s >= start_s
             ]
             given[name] = _abridge(readings, Stepper(spec.step_s, spec.aggregate, judge.running_speed))
