@@ -1,6 +1,7 @@
 """The agent as a process of its own: its signals and its log."""
 
 import asyncio
+import ctypes
 import logging
 import signal
 import sys
@@ -13,8 +14,11 @@ from shaftwatch.service.clock import Clock
 from shaftwatch.service.hub import Hub
 from shaftwatch.service.log_sinks import Log
 
+_M_ARENA_MAX = -8  # from glibc's malloc.h
+
 
 async def watch(config_path: Path) -> None:
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)  # or each thread keeps its own hoard of freed memory
     config, config_hash = load_with_hash(config_path)
     hub = Hub(config, Clock(), config_hash)
     agent, log, loop = Agent(hub), Log(hub), asyncio.get_running_loop()
