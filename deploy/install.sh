@@ -67,7 +67,8 @@ make_environment() {
 }
 
 check_gateway "$@"
-release=$release-py$version
+# An environment is tied to the interpreter that made it, so another interpreter gets another.
+release=$release-py$version-$(readlink -f "$(command -v "$python")" | sha256sum | cut -c 1-4)
 mkdir -p /opt/shaftwatch
 exec 9>/opt/shaftwatch/install.lock
 flock 9
