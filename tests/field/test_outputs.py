@@ -5,14 +5,17 @@ import json
 import sys
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+from unittest import mock
 
 import pytest
+import serial
 
 from shaftwatch.config.outputs import LocalCommand
 from shaftwatch.config.site import load_config
 from shaftwatch.errors import InputError, ShaftwatchError
 from shaftwatch.events import Code
 from shaftwatch.field.local_command import run_command
+from shaftwatch.journal.codes import JOURNAL_FAILED
 from shaftwatch.levels import Level
 from shaftwatch.service import command_output, outputs
 from shaftwatch.service.clock import Clock
@@ -137,11 +140,11 @@ async def test_a_stop_ends_health_and_leaves_the_alarm_but_a_reload_changes_noth
 
 
 @simulated
-async def test_the_heartbeat_and_health_stop_when_polling_does(site):
+async def test_the_heartbeat_and_health_stop_when_readings_are_no_longer_judged(site, monkeypatch):
     async with site.running():
         await asyncio.sleep(10)
         beats = [on for _, on in site.writes(BEAT)][-8:]
-        await end(site.polling)
+        monkeypatch.setattr(site.hub.pollers["turbine"], "_deliver", lambda readings: None)
         await asyncio.sleep(15)
         site.wire.requests.clear()
         await asyncio.sleep(10)
@@ -248,3 +251,50 @@ def test_a_command_that_hangs_is_killed_with_its_children(tmp_path):
         return True
 
     wait_until(gone)
+
+
+def test_a_failing_command_is_one_fault_and_is_not_run_for_that_fault(tmp_path):
+    settings = {"commands": {"page": {"run": "/bin/false", "level": "advisory"}}}
+    config = load_config(write_config(tmp_path, {"protocol": "rtu", "port": "unused"}, outputs=settings))
+    events = []
+
+    async def page_twice():
+        hub = Hub(config, Clock())
+        output = command_output.CommandOutput(hub, "page", config.outputs.commands["page"])
+        hub.listeners += [events.append, output.hear]
+        with mock.patch.object(command_output, "run_command", wraps=run_command) as runs:
+            for _ in range(2):
+                await output.send(EVENT)
+        output.close()
+        return runs.call_count
+
+    assert asyncio.run(page_twice()) == 2
+    assert [(event.code, "status 1" in event.message) for event in events] == [("OUTPUT_FAULT", True)]
+
+
+@simulated
+async def test_a_frozen_sensor_is_a_sensor_fault_and_ends_health(site):
+    async with site.running():
+        for second in range(60):
+            await site.vibrate(QUIET + second * 7 % 11 + second % 2, 1)
+        assert site.coils[WELL]
+        await asyncio.sleep(70)
+        assert not site.coils[WELL]
+
+    assert "frozen" in site.logged("SENSOR_FAULT")[0].message
+
+
+@simulated
+async def test_coils_work_while_storage_fails(site):
+    async with site.running():  # this hub's journal is never opened, so nothing is ever stored
+        site.hub.set_fault(JOURNAL_FAILED, "The disk is full.")
+        await site.vibrate(LOUD)
+        assert (site.coils[HORN], site.coils[WELL]) == (1, 0)
+
+
+@simulated
+async def test_a_coil_request_does_not_reopen_a_bus_that_a_reload_has_closed(site):
+    async with site.running():
+        await end(site.polling)
+        await asyncio.sleep(5)
+        serial.Serial(str(site.wire.path), exclusive=True).close()

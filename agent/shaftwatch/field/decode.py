@@ -1,13 +1,15 @@
 """From registers, or a printed number, to a reading."""
 
+import math
 import struct
 from decimal import Decimal
+from fractions import Fraction
 
 from shaftwatch.config.buses import BIT_TABLES, FORMATS, Point
 from shaftwatch.config.machines import Channel
 from shaftwatch.readings import Quality, Reading
 
-LOOP_LOW_MA, LOOP_HIGH_MA = Decimal("3.6"), Decimal(21)  # NAMUR NE 43's failure signals
+LOOP_LOW_MA, LOOP_HIGH_MA = 3.6, 21.0  # NAMUR NE 43's failure signals
 LARGEST = 1e30  # no measurement comes near it, and some makers mark "no value" with the largest float
 
 
@@ -38,16 +40,20 @@ def place(point: Point) -> str:
 
 
 class Decoder:
-    """Scales in decimal, so that 2200 x 0.0001 is the 0.22 that a limit is written as."""
+    """Scales in exact fractions and rounds once, so that 2200 x 0.0001 is the 0.22 that a limit is written as."""
 
     def __init__(self, point: Point) -> None:
         self.point = point
         self._codes = _no_value_codes(point)
-        self._is_loop = point.is_loop
-        self._raw_low, raw_high = map(_exact, point.raw or (0, 1))
-        self._raw_span = raw_high - self._raw_low
-        self._low = _exact(point.span[0] if point.span else point.offset)
-        self._span = _exact(point.span[1]) - self._low if point.span else _exact(point.scale)
+        self._valid = point.valid or (-LARGEST, LARGEST)
+        self._loop = point.raw if point.is_loop else None
+        slope, offset = _exact(point.scale), _exact(point.offset)
+        if point.raw and point.span:
+            raw_low, raw_high, low, high = map(_exact, (*point.raw, *point.span))
+            slope = (high - low) / (raw_high - raw_low)
+            offset = low - slope * raw_low
+        self._divisor = slope.denominator * offset.denominator
+        self._slope, self._offset = int(slope * self._divisor), int(offset * self._divisor)
 
     def decode(self, data: bytes) -> Reading:
         """`data` holds the point's own registers, as they came."""
@@ -63,16 +69,20 @@ class Decoder:
             return self._invalid(f'{raw:g}, a code for "no value"')
         if not abs(raw) < LARGEST:
             return self._invalid(f"{raw:g}, which is not a measurement")
-        counts = _exact(raw) - self._raw_low
-        if self._is_loop:
-            milliamps = 4 + 16 * counts / self._raw_span
+        if self._loop:
+            at_4_ma, at_20_ma = self._loop
+            milliamps = round(4 + 16 * (raw - at_4_ma) / (at_20_ma - at_4_ma), 9)
             if not LOOP_LOW_MA < milliamps < LOOP_HIGH_MA:
                 fault = "is open or has no power" if milliamps < 4 else "is shorted or over its range"
-                return self._invalid(f"{float(milliamps):.3g} mA, so the loop {fault}")
+                return self._invalid(f"{milliamps:.3g} mA, so the loop {fault}")
             if milliamps < 4:
-                counts = Decimal(0)
-        value = float(self._low + counts * self._span / self._raw_span)
-        low, high = self.point.valid or (-LARGEST, LARGEST)
+                raw = at_4_ma
+        above, below = (raw, 1) if isinstance(raw, int) else Decimal(repr(raw)).as_integer_ratio()
+        try:
+            value = (above * self._slope + below * self._offset) / (below * self._divisor)
+        except OverflowError:
+            value = math.inf
+        low, high = self._valid
         if not low <= value <= high:
             return self._invalid(f"{value:g}, outside the valid range of {low:g} to {high:g}")
         return Reading(value)
@@ -81,8 +91,8 @@ class Decoder:
         return Reading.bad(Quality.INVALID, f"the sensor gives {what} ({place(self.point)})")
 
 
-def _exact(number: float) -> Decimal:
-    return Decimal(repr(number))
+def _exact(number: float) -> Fraction:
+    return Fraction(Decimal(repr(number)))
 
 
 def _no_value_codes(point: Point) -> frozenset[float]:

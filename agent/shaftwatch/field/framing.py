@@ -1,10 +1,11 @@
 """Modbus frames. pymodbus builds them and gives the checksums; finding them among stray bytes is done here."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pymodbus.framer.base import FramerAscii, FramerRTU, FramerSocket
+from pymodbus.framer.base import FramerAscii, FramerBase, FramerRTU, FramerSocket
 
 
 class Frame(NamedTuple):
@@ -12,17 +13,25 @@ class Frame(NamedTuple):
     body: bytes  # the device, the function and its data
 
 
-class Rtu:
+class Framing(ABC):
     numbered = False
-    _framer = FramerRTU(False, None)
-    _FUNCTION = re.compile(rb"[\x01-\x05\x81-\x85]")
+    _framer: FramerBase
 
     def build(self, frame: Frame) -> bytes:
-        return self._framer.intern_encode(frame.body, 0)
+        return self._framer.intern_encode(frame.body, frame.number)
 
     def opening(self, body: bytes) -> bytes:
-        """How a reply to this request begins."""
+        """How the device and the function of this request look in its reply."""
         return body[:2]
+
+    @abstractmethod
+    def replies(self, data: bytes) -> Iterator[Frame]:
+        """Each whole, sound frame in the data."""
+
+
+class Rtu(Framing):
+    _framer = FramerRTU(False, None)
+    _FUNCTION = re.compile(rb"[\x01-\x05\x81-\x85]")
 
     def replies(self, data: bytes) -> Iterator[Frame]:
         start = 0
@@ -37,13 +46,9 @@ class Rtu:
                 start += 1
 
 
-class Ascii:
-    numbered = False
+class Ascii(Framing):
     _framer = FramerAscii(False, None)
     _FRAME = re.compile(rb":((?:[0-9A-Fa-f]{2}){4,255})\r\n")
-
-    def build(self, frame: Frame) -> bytes:
-        return self._framer.intern_encode(frame.body, 0)
 
     def opening(self, body: bytes) -> bytes:
         return b":" + body[:2].hex().upper().encode()
@@ -55,16 +60,10 @@ class Ascii:
                 yield Frame(0, message[:-1])
 
 
-class Tcp:
+class Tcp(Framing):
     numbered = True
     _framer = FramerSocket(False, None)
     _HEADER = re.compile(rb"(?=(..)\0\0\0([\x03-\xfe]).[\x01-\x05\x81-\x85])", re.DOTALL)
-
-    def build(self, frame: Frame) -> bytes:
-        return self._framer.intern_encode(frame.body, frame.number)
-
-    def opening(self, body: bytes) -> bytes:
-        return body[:2]
 
     def replies(self, data: bytes) -> Iterator[Frame]:
         start = 0
@@ -75,4 +74,4 @@ class Tcp:
                 start = end
 
 
-FRAMINGS: dict[str, Rtu | Ascii | Tcp] = {"rtu": Rtu(), "rtu-over-tcp": Rtu(), "ascii": Ascii(), "tcp": Tcp()}
+FRAMINGS: dict[str, Framing] = {"rtu": Rtu(), "rtu-over-tcp": Rtu(), "ascii": Ascii(), "tcp": Tcp()}

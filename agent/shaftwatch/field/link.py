@@ -35,6 +35,7 @@ class Link:
         self._port: serial.Serial | socket.socket | None = None
         self._arrival: asyncio.Future[None] | None = None
         self._retry_at_s, self._retry_s = 0.0, FIRST_RETRY_S
+        self._retired = False
         self.received = bytearray()
         self.heard_s = 0.0
         self.opens = 0
@@ -45,7 +46,7 @@ class Link:
         return self._port is not None
 
     async def open(self) -> None:
-        if time.monotonic() < self._retry_at_s:
+        if self._retired or time.monotonic() < self._retry_at_s:
             raise NoLink(self.problem)
         try:
             self._port = await self._connect() if self._bus.host else self._open_serial()
@@ -55,6 +56,13 @@ class Link:
         self.received.clear()
         self.opens += 1
         self.problem = ""
+        if self._retired:  # while it was connecting
+            self.retire()
+
+    def retire(self) -> None:
+        """Close for good, so that a request that still waits cannot take the port from this link's successor."""
+        self._retired, self.problem = True, "the bus is being closed"
+        self.close()
 
     def close(self) -> None:
         if port := self._port:

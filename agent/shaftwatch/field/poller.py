@@ -70,6 +70,9 @@ class Poller:
             if not self._points:
                 await asyncio.Event().wait()  # the bus serves outputs alone
             await self._keep_polling()
+        except asyncio.CancelledError:
+            self.reader.link.retire()
+            raise
         finally:
             self.reader.link.close()
 
