@@ -17,7 +17,7 @@ from shaftwatch_training.vibration.conditions import fit_conditions, with_lesson
 from shaftwatch_training.vibration.normal import Array, Mask, find_healthy, fit_normal
 from shaftwatch_training.vibration.options import FitOptions
 from shaftwatch_training.vibration.selection import Ranked, choose_network
-from shaftwatch_training.vibration.simple import fit_centre_forecast, simple_forecasters
+from shaftwatch_training.vibration.simple import fit_centre_forecast, fit_regression, simple_forecasters
 from shaftwatch_training.vibration.steps import LEAST_STEPS, ChannelSteps
 from shaftwatch_training.vibration.thresholds import fit_thresholds
 from shaftwatch_training.vibration.track import Track, follow
@@ -72,7 +72,7 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpe
     ahead = sorted({1, *(round(horizon * (moment / (MOMENTS - 1)) ** 1.5) or 1 for moment in range(MOMENTS))})
     network, ranking = choose_network(track, healthy, trip_log, horizon, noise, options.predictor, options.seed)
     centre_forecast = fit_centre_forecast(followed, ahead)
-    simple = simple_forecasters(centre_forecast, ahead)
+    simple = np.array([*simple_forecasters(centre_forecast, ahead), fit_regression(followed, ahead, noise)])
     graph = forecaster_graph(network, simple, centre_forecast, ahead)
     units = steps.speed_unit, steps.unit
     artmap = fit_conditions(followed, healthy, normal, trip, horizon, noise, units, options.seed)

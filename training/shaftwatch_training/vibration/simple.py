@@ -16,16 +16,29 @@ LEAST_PAIRS = 30
 
 def fit_centre_forecast(followed: Followed, ahead: list[int]) -> Array:
     """[moment, feature]: the normal at the speed to come. That speed is unknown, so it is forecast too."""
-    centre = followed.features[:, CENTRE]
-    causes = followed.features[:, [CENTRE_OFFSET, CENTRE_CHANGE]]
-    weights, slopes = np.tile(_UNIT[CENTRE], (len(ahead), 1)), np.zeros(2)
-    for row, steps in zip(weights, ahead, strict=True):
-        if len(centre) - steps >= LEAST_PAIRS:  # otherwise those of the moment before
-            known = causes[:-steps]
-            changes = centre[steps:] - centre[:-steps]
-            slopes[:] = np.linalg.solve(known.T @ known + 1e-6 * np.eye(2), known.T @ changes)
-        row[[CENTRE_OFFSET, CENTRE_CHANGE]] = np.clip(slopes, -1, [0, 2])
-    return weights
+    causes = _UNIT[[CENTRE_OFFSET, CENTRE_CHANGE]]
+    slopes = _regress(followed.features, _UNIT[CENTRE], causes, ahead, ridge=1e-9)
+    return np.asarray(_UNIT[CENTRE] + np.clip(slopes, -1, [0, 2]) @ causes)
+
+
+def fit_regression(followed: Followed, ahead: list[int], noise: float) -> Array:
+    """[moment, feature]: least squares on this history. It sees only differences, so it never pulls to the normal."""
+    last = _UNIT[LAST] + _UNIT[CENTRE]
+    causes = np.vstack([_UNIT[MEANS : PAST + 1] - _UNIT[LAST], _UNIT[[CENTRE_OFFSET, CENTRE_CHANGE]]])
+    ridge = noise**2 * (0.002 + 5 / len(followed.features))
+    return np.asarray(last + _regress(followed.features, last, causes, ahead, ridge) @ causes)
+
+
+def _regress(features: Array, target: Array, causes: Array, ahead: list[int], ridge: float) -> Array:
+    """[moment, cause]: how the target's change follows from the causes. Both are weights on the features."""
+    outcome, known = features @ target, features @ causes.T
+    slopes = np.zeros((len(ahead), len(causes)))
+    for moment, steps in enumerate(ahead):
+        if len(outcome) - steps >= LEAST_PAIRS:  # otherwise those of the moment before stay
+            before = known[:-steps]
+            gram = before.T @ before + ridge * len(before) * np.eye(len(causes))
+            slopes[moment:] = np.linalg.solve(gram, before.T @ (outcome[steps:] - outcome[:-steps]))
+    return slopes
 
 
 def simple_forecasters(centre_forecast: Array, ahead: list[int]) -> Array:

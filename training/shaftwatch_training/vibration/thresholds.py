@@ -11,7 +11,7 @@ from shaftwatch_training.vibration.options import YEAR_S
 
 # Log ratios. A short history cannot show how far a machine wanders, and nobody would inspect one for less.
 FLOORS = (0.2, 0.12, 0.08)
-MARGIN = 1.1  # above the history's own excursions
+MARGIN = 1.25  # above the history's own excursions
 ABOVE_AVERAGE = 0.06  # a machine that is no rougher than its healthy history was on average is never reported
 MOST_RUNNING_IN = 0.3  # a history that starts rougher than this starts with a fault
 EPISODE_STEPS = 50

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from shaftwatch.monitor.vibration.departure import Latch
 
-# Chosen by log loss on public run-to-failure records and simulated faults. Noise is the mean surprise of a step.
-PER_RISE, PER_EXCESS, PER_NOISE = 1.2, 0.02, 0.6
-NOISE_ALLOWANCE = 0.7  # this much noise is no rise, and must be cleared too for the limit to stay passed
+# Chosen on public run-to-failure records and simulated faults. Noise is the mean surprise of a step.
+PER_RISE, PER_EXCESS, PER_NOISE = 1.5, 0.02, 0.6
+NOISE_ALLOWANCE = 1.5  # this much noise is no rise, and must be cleared too for the limit to stay passed
 TAIL = 2.0
 ARTMAP_LIFT = 0.15  # a unanimous "faulty" makes the pace this much greater
 # A missed warning costs a trip, so a modest chance is enough once the channel has surely changed.
 SURE_AT, WARN_AT, RECOGNISED_AT, CALM_BELOW = 0.5, 0.1, 0.05, 0.02
 IN_SIGHT_AT, SIGHT = 0.01, 10  # horizons: a trip further off than this is not in sight
 RECEDED_SHARE, HELD_SHARE = 0.5, 2 / 3  # of the trip limit
-LONG_CALM = 6  # horizons
+SHORT_CALM, LONG_CALM = 1.5, 6  # horizons
 
 
 class Outlook(NamedTuple):
@@ -51,7 +51,7 @@ class TripWarning:
     """Faults often pause before they run away, so a warning outlasts the rise that caused it."""
 
     def __init__(self, horizon: int) -> None:
-        self._until_receded, self._until_settled = Latch(horizon), Latch(LONG_CALM * horizon)
+        self._until_receded, self._until_settled = Latch(round(SHORT_CALM * horizon)), Latch(LONG_CALM * horizon)
         self.on = False
 
     def update(self, probability: float, changed: bool, recognised: bool, trip_share: float) -> None:
