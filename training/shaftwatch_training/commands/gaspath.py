@@ -62,12 +62,14 @@ def fit_command(
     """
     from shaftwatch_training.gaspath.fit import fit
     from shaftwatch_training.gaspath.summaries import describe_fit, summarise_fit
+    from shaftwatch_training.report import add_gas_path
 
     fitted = fit(
         files or None, FitOptions(**{name: value for name, value in given.items() if value is not None}), read_options
     )
     if out:
         fitted.save(out)
+        add_gas_path(out)
     if as_json:
         echo_json(summarise_fit(fitted))
     else:

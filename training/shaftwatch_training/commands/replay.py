@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -7,17 +6,17 @@ from shaftwatch.cli import echo_json, json_option
 from shaftwatch.errors import InputError
 from shaftwatch_training.commands._history import history_options
 from shaftwatch_training.history import ReadOptions
-
-if TYPE_CHECKING:
-    from shaftwatch.config.machines import Machine
+from shaftwatch_training.progress import on_stderr
 
 MOST_LISTED_EVENTS = 40
+OUTPUT = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.command("replay")
 @click.argument("model_path", metavar="MODEL", type=click.Path(path_type=Path))
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option("--out", type=click.Path(path_type=Path), help="Write one CSV row a step and channel here.")
+@click.option("--out", type=OUTPUT, help="Write one CSV row a step and channel here.")
+@click.option("--report", "report_path", type=OUTPUT, help="Write a report here, such as replay.html.")
 @click.option("-c", "--config", type=click.Path(path_type=Path), help="Use this gateway's limits, delays and units.")
 @click.option("--machine", help="Which of the configuration's machines, if it has several.")
 @history_options
@@ -26,48 +25,51 @@ def command(
     model_path: Path,
     files: tuple[Path, ...],
     out: Path | None,
+    report_path: Path | None,
     config: Path | None,
     machine: str | None,
     read_options: ReadOptions,
     as_json: bool,
 ) -> None:
     """Run a history through the agent's own monitor."""
-    from dataclasses import replace
-
     import msgspec
-    import numpy as np
 
-    from shaftwatch.models.model import load_model
-    from shaftwatch_training.history import read_history, write_csv
-    from shaftwatch_training.vibration.replay import replay
+    from shaftwatch_training.history import write_csv
+    from shaftwatch_training.report.words import verdict_text
+    from shaftwatch_training.workflow import replay_model
 
-    if out and out.exists() and any(map(out.samefile, filter(Path.exists, files))):
-        raise InputError(f"--out is {out}, which is the history itself. Choose another file.")
-    model = load_model(model_path)
-    history = read_history(files, replace(read_options, prefer=tuple(model.vibration)))
-    result = replay(model, history, _site_machine(config, machine) if config else None)
+    _check_outputs({"--out": out, "--report": report_path}, [model_path, *files, *filter(None, [config])])
+    replayed = replay_model(model_path, files, read_options, on_stderr, config, machine)
+    rows, history, events, verdict = replayed.result.rows, replayed.history, replayed.events(), None
     if out:
-        write_csv(out, result.rows.assign(time=history.clock.format(result.rows.time.to_numpy())))
-    times = history.clock.format(np.array([time_s for time_s, _ in result.events], float))
-    events = [{**msgspec.to_builtins(event), "time": str(time)} for time, (_, event) in zip(times, result.events, strict=True)]
-    levels = result.rows.level.value_counts().to_dict()
+        write_csv(out, rows.assign(time=history.clock.format(rows.time.to_numpy())))
+    if report_path:
+        report = replayed.report(machine or model_path.resolve().name, model_path)
+        report_path.write_text(report.html, "utf-8", "replace")
+        verdict = report.verdict
+    levels = rows.level.value_counts().to_dict()
     if as_json:
-        echo_json({"rows": len(result.rows), "levels": levels, "events": events, "notes": history.notes})
+        found = {"rows": len(rows), "levels": levels, "events": events, "notes": history.notes}
+        echo_json(found | {"verdict": msgspec.to_builtins(verdict)})
         return
     click.echo("\n".join(history.notes))
     for event in events[:MOST_LISTED_EVENTS]:
         click.echo("{time} {code} {state} {0}: {message}".format(event["channel"] or "machine", **event))
     if len(events) > MOST_LISTED_EVENTS:
         click.echo(f"... and {len(events) - MOST_LISTED_EVENTS:,} more events, which --json lists.")
-    click.echo(f"{len(result.rows):,} rows: " + ", ".join(f"{count:,} {level}" for level, count in levels.items()) + ".")
+    click.echo(f"{len(rows):,} rows: " + ", ".join(f"{count:,} {level}" for level, count in levels.items()) + ".")
+    if verdict:
+        click.echo(f"\n{verdict_text(verdict)}\n\nThe report is {report_path}.")
 
 
-def _site_machine(config: Path, name: str | None) -> "Machine":
-    from shaftwatch.config.site import load_config
-
-    machines = load_config(config).machines
-    if name is None and len(machines) == 1:
-        return next(iter(machines.values()))
-    if name not in machines:
-        raise InputError(f"{config} has the machines {', '.join(machines)}. Choose one with --machine.")
-    return machines[name]
+def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
+    """Before the work. A folder among the inputs stands for the files in it."""
+    taken = [each for path in inputs for each in (path.iterdir() if path.is_dir() else [path]) if each.exists()]
+    given = {option: path for option, path in outputs.items() if path}
+    for option, path in given.items():
+        if not path.parent.is_dir():
+            raise InputError(f"{option} is {path}, but there is no folder {path.parent}. Make it first.")
+        if path.exists() and any(map(path.samefile, taken)):
+            raise InputError(f"{option} is {path}, which is part of the history or the model. Choose another file.")
+    if len({path.resolve() for path in given.values()}) < len(given):
+        raise InputError("--out and --report name the same file. Give each its own.")

@@ -52,7 +52,9 @@ def _cautions(channel: FittedChannel) -> list[str]:
 def summary_text(summary: dict[str, Any]) -> str:
     lines = list(summary["notes"])
     for name, each in summary["channels"].items():
-        speeds = ", ".join(f"{format_value(low, None)} to {format_value(high, None)}" for low, high in each["known_speeds"])
+        speeds = ", ".join(
+            f"{format_value(low, None)} to {format_value(high, None)}" for low, high in each["known_speeds"]
+        )
         normal, advisory, trip = (format_value(each[key], each["unit"]) for key in ("normal", "advisory_above", "trip"))
         lines += [
             f"\n{name}: {each['steps']:,} running steps of {format_duration(each['step_s'])}, "
@@ -62,7 +64,7 @@ def summary_text(summary: dict[str, Any]) -> str:
             *(f"  {caution}" for caution in each["cautions"]),
             f"  {'Closed-loop error on later history':<40}{'as it was':>10}{'degraded':>10}",
             *(
-                f"  {'* ' if row['chosen'] else '  '}{row['name']:<38}{row['error']:>10.3f}{row['degraded_error']:>10.3f}"
+                "  {0} {name:<38}{error:>10.3f}{degraded_error:>10.3f}".format("*" if row["chosen"] else " ", **row)
                 for row in each["ranking"]
             ),
         ]
