@@ -35,6 +35,7 @@ def random_fault(dice, wire):
     noise = dice.randbytes(dice.randint(1, 12))
     faults = [
         Fault(late_s=TIMEOUT_S * dice.uniform(0.5, 12 if wire.in_order else 2)),
+        *[Fault(late_s=TIMEOUT_S * dice.uniform(1, 2))] * 3,  # just as the next request waits, which does most harm
         Fault(silent=True),
         Fault(exception=dice.choice([2, 4, 6, 11])),
         Fault(short=True),
@@ -61,7 +62,7 @@ async def soak(protocol, folder, polls, seed=0, in_order=True, echo=False, fault
     }
 
     def truth(device, register):
-        return (device * 100 + register) * ROUNDS + poller.status().polls % ROUNDS
+        return (device * 100 + register) * ROUNDS + counts["readings"] // len(points) % ROUNDS
 
     def choose(request):
         wire.units[request.device].holding.update({at: truth(request.device, at) for at in REGISTERS})
@@ -73,6 +74,7 @@ async def soak(protocol, folder, polls, seed=0, in_order=True, echo=False, fault
         for signal, reading in readings.items():
             right = truth(points[signal].device, points[signal].register)
             counts["bad" if reading.value is None else "good" if reading.value == right else "wrong"] += 1
+            counts["readings"] += 1
 
     wire.choose = choose
     bus = Bus(**wire.settings, timeout=TIMEOUT_S)
