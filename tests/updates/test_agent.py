@@ -195,6 +195,15 @@ def test_a_fault_on_probation_is_rolled_back_unaided(site, turbine, monkeypatch,
     assert (site.active(), list(site.store.ledger().failed)) == (1, [2])
 
 
+def test_a_model_that_errs_while_it_catches_up_with_history_is_rolled_back(site, turbine):
+    config = site.configure(turbine.bus, {"model": str(DEMO_MODEL)})
+    site.install(1, altered_model(site.folder / "model", "raises"))
+    site.record([NORMAL_MM] * 100 + [NORMAL_MM / 10] * 30)
+    with agent_inside(config) as agent:
+        assert "as it was loaded" in agent.wait_for("MODEL_ROLLED_BACK").message
+        wait_for_model(agent, None)
+
+
 def test_a_rollback_happens_even_if_the_disk_will_not_record_it(site, turbine, monkeypatch):
     config = site.configure(turbine.bus)
     site.install(1)

@@ -138,6 +138,19 @@ def test_a_sound_model_passes_whatever_the_machine_is_doing(site, values, speed,
     assert over in stored_events(site.config)[-2]["message"]
 
 
+def test_a_sensor_that_is_out_of_service_holds_up_no_update(site):
+    def configure(in_service):
+        faulty = {**CHANNEL, "register": 2, "in_service": in_service}
+        site.configure(machine={"vibration": {"compressor": CHANNEL, "vibration": faulty}})
+
+    configure(in_service=True)
+    site.record([NORMAL_MM] * 100, speed=9000, others={"vibration": NORMAL_MM})
+    assert_refused(site, site.sign(1), "stayed silent on vibration")
+
+    configure(in_service=False)
+    site.install(1)
+
+
 def test_rollback_goes_back_a_model_at_a_time_and_never_forward_again(site):
     site.configure(machine={"model": str(DEMO_MODEL)})
     site.install(1)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from shaftwatch.config.updates import PROBATION_S
 from shaftwatch.service.hub import Hub, Request
 from shaftwatch.service.models_guard import crash_record
-from shaftwatch.service.models_keeper import Keeper, Shared, import_libraries
+from shaftwatch.service.models_keeper import Keeper, Shared
+from shaftwatch.service.models_loader import Loader, import_libraries
 
 LOOK_EVERY_S = 10.0  # a command asks for a look at once, so this matters only if it was killed first
 
@@ -29,7 +30,7 @@ async def run(hub: Hub) -> None:
         return hub.models
 
     with crash_record(hub.config.state_dir) as last_crash, hub.attach(commands={"models": on_request}):
-        shared = Shared(probation_s, last_crash, faulted.set)
+        shared = Shared(probation_s, last_crash, faulted.set, Loader(hub))
         keepers = [Keeper(hub, name, shared) for name in hub.config.machines]
         if hub.config.updates:
             await import_libraries()  # which holds the interpreter for a moment, so not during the first switch

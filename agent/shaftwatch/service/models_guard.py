@@ -21,15 +21,9 @@ STALL_S = 1.0  # of the processor's time in one call, so that a busy gateway acc
 class Guard:
     """Watches some parts of one machine's model. After the first fault, none of them is called again."""
 
-    def __init__(self, label: str, on_fault: Callable[[], None]) -> None:
+    def __init__(self, call: Callable[..., Any], on_fault: Callable[[], None]) -> None:
         self.fault = ""
-        self._on_fault = on_fault
-
-        def call(part: Any, arguments: tuple[Any, ...]) -> Any:
-            return part.update(*arguments)
-
-        call.__code__ = call.__code__.replace(co_name=label)  # a crash's traceback then tells whose model it was
-        self._call = call
+        self._call, self._on_fault = call, on_fault
 
     def update(self, part: Any, arguments: tuple[Any, ...], last: Any) -> Any:
         """The part's answer, or None after a fault."""
@@ -37,7 +31,7 @@ class Guard:
             return None
         began_s = time.thread_time()
         try:
-            answer = self._call(part, arguments)
+            answer = self._call(part.update, *arguments)
         except Exception as error:  # whatever a model raises, the fixed limits go on
             return self._fail(f"It raised {error!r}.")
         if (spent_s := time.thread_time() - began_s) > STALL_S:
@@ -72,8 +66,15 @@ class Guarded:
         return self._last
 
 
-def label(machine: str, folder: Path) -> str:
-    return f"model_{zlib.crc32(repr((machine, folder)).encode()):08x}"
+def labelled_caller(machine: str, folder: Path) -> Callable[..., Any]:
+    """Calls a function from a frame that is named after the model, so that a crash's traceback tells whose it was."""
+
+    def call(function: Callable[..., Any], *arguments: Any) -> Any:
+        return function(*arguments)
+
+    call.__name__ = f"model_{zlib.crc32(repr((machine, folder)).encode()):08x}"
+    call.__code__ = call.__code__.replace(co_name=call.__name__)
+    return call
 
 
 @contextmanager

@@ -1,14 +1,12 @@
 """One machine's model in the running agent: the switch, probation and rollback."""
 
 import asyncio
-import importlib
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
-from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -18,15 +16,14 @@ from shaftwatch.levels import Level
 from shaftwatch.monitor.assessment import Assessment
 from shaftwatch.monitor.diagnosis import Diagnosis, State
 from shaftwatch.service.hub import Hub
-from shaftwatch.service.models_guard import Guard, Guarded, label
+from shaftwatch.service.models_guard import Guard, Guarded, labelled_caller
+from shaftwatch.service.models_loader import Loader, ModelFault
 from shaftwatch.snapshot import ModelStatus
 from shaftwatch.updates import codes
 from shaftwatch.updates.store import Contact, Installed, Store, successor
 
 if TYPE_CHECKING:
     from shaftwatch.models.model import Model
-
-REBUILD_TIMEOUT_S = 300.0
 
 
 @dataclass
@@ -36,7 +33,7 @@ class Shared:
     probation_s: float
     last_crash: str  # the traceback that the last run died with
     on_fault: Callable[[], None]
-    loaded: "WeakValueDictionary[Path, Model]" = field(default_factory=WeakValueDictionary)
+    loader: Loader
 
 
 class Stored(NamedTuple):
@@ -51,10 +48,6 @@ class Running(NamedTuple):
     model: "Model"  # held, so that other machines share it
     vibration: Guard
     gas_path: Guard
-
-
-class ModelFault(Exception):
-    """The model is to blame, and not the configuration or the disk."""
 
 
 class Keeper:
@@ -139,25 +132,11 @@ class Keeper:
         return running.folder != wanted
 
     async def _attach(self, folder: Path, signed: Installed | None) -> None:
-        hub, name = self._hub, label(self.name, folder)
-        if name in self._shared.last_crash:
+        hub, call = self._hub, labelled_caller(self.name, folder)
+        if call.__name__ in self._shared.last_crash:
             raise ModelFault("It crashed or hung the agent, which had to be restarted.")
-        await import_libraries()
-        from shaftwatch.service.baselines import in_force
-        from shaftwatch.updates.parts import Parts
-
-        model = await asyncio.to_thread(self._load, folder)
-        state_dir, settings = hub.config.state_dir, self._monitor.settings
-        parts = await asyncio.to_thread(lambda: Parts(model, settings, in_force(state_dir, self.name)))
-        rows = []
-        with suppress(ShaftwatchError):  # a failing journal has an alarm of its own
-            rows = await hub.journal.history(self.name, parts.memory_s, parts.step_s)
-        try:
-            await asyncio.wait_for(asyncio.to_thread(parts.recall, rows, hub.clock.now_s()), REBUILD_TIMEOUT_S)
-        except Exception as error:  # whatever a model raises, the fixed limits go on
-            raise ModelFault(f"It raised {error!r} on the recent history.") from error
-
-        vibration, gas_path = Guard(name, self._shared.on_fault), Guard(name, self._shared.on_fault)
+        model, parts, history_s = await self._shared.loader.prepare(self.name, folder, call)
+        vibration, gas_path = Guard(call, self._shared.on_fault), Guard(call, self._shared.on_fault)
         judges = {key: Guarded(judge, vibration, Assessment(state="no_data")) for key, judge in parts.judges.items()}
         diagnoser = parts.diagnoser and Guarded(parts.diagnoser, gas_path, Diagnosis(state=State.NO_READING))
         self._monitor.attach(judges, diagnoser)
@@ -168,21 +147,8 @@ class Keeper:
             self._fail(f"The gas-path part cannot be used. {parts.gas_path_misfit}")
         else:
             self._recover()
-        past = (
-            f"Its state is rebuilt from {format_duration(rows[0].age_s)} of history." if rows else "It has no history."
-        )
-        hub.emit(codes.MODEL_LOADED.event("noted", f"{_title(folder, signed)} is judging. {past}", self.name))
-
-    def _load(self, folder: Path) -> "Model":
-        """Runs in a thread."""
-        from shaftwatch.models.model import load_model
-
-        try:
-            model = self._shared.loaded.get(folder.resolve()) or load_model(folder)
-        except Exception as error:  # a damaged file can upset numpy in any way
-            raise ModelFault(str(error) if isinstance(error, ShaftwatchError) else f"It raised {error!r}.") from error
-        self._shared.loaded[folder.resolve()] = model
-        return model
+        past = f"Its state is rebuilt from {format_duration(history_s)} of" if history_s else "It has no"
+        hub.emit(codes.MODEL_LOADED.event("noted", f"{_title(folder, signed)} is judging. {past} history.", self.name))
 
     def _detach(self) -> None:
         self._monitor.attach({})
@@ -244,12 +210,6 @@ class Keeper:
             last_contact=stored.contact.time,
             problem=self._failure or stored.contact.problem,
         )
-
-
-async def import_libraries() -> None:
-    """numpy and onnxruntime, off the loop. A gateway that has no use for a model never pays for them."""
-    for module in ("shaftwatch.service.baselines", "shaftwatch.updates.parts"):
-        await asyncio.to_thread(importlib.import_module, module)
 
 
 def _title(folder: Path, signed: Installed | None) -> str:

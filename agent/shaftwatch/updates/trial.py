@@ -58,7 +58,7 @@ def try_on_history(folder: Path, config: Config, name: str) -> str:
     past, recorded = parts.recall(rows, 0.0), False
     for channel, part in pair(model, machine).items():
         judge, spec = parts.judges[channel], part.spec
-        running = _running(past[channel], judge)
+        running = _running(past[channel], judge) if machine.vibration[channel].in_service else []
         recorded |= bool(running)
         per_speed, scale = scales(part, machine, channel)
         usual = normal_of(part, baselines.get(channel)).band(spec.typical_speed)[1] * scale
