@@ -19,7 +19,7 @@ class State(StrEnum):
 
 
 class Suspect(msgspec.Struct, frozen=True):
-    """The range holds the severity nine times in ten, if this is the cause."""
+    """The range holds the severity at least nine times in ten, if this is the cause."""
 
     name: str
     probability: float
