@@ -30,10 +30,18 @@ def test_a_sudden_rise_is_noticed_within_a_minute_and_says_why(poll):
     assert "% above its normal for this speed, after a jump that began" in verdict.why
 
 
+def test_a_moderate_jump_is_an_advisory_until_steps_confirm_it(poll):
+    poll(300, 0.098)
+
+    verdict = poll(60, 0.15)
+
+    assert (verdict.changed, verdict.trip_likely) == (True, False)
+
+
 def test_a_burst_of_a_few_seconds_is_not_a_change(poll):
     poll(295, 0.098)
 
-    assert not poll(15, 0.2).changed
+    assert not poll(25, 0.2).changed
     assert not poll(60, 0.098).changed
 
 

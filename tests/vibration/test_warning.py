@@ -24,7 +24,7 @@ def test_a_healthy_year_with_starts_and_stops_is_quiet_and_its_band_is_honest(de
     assert episodes(rows.level == "advisory") <= 2
     later = rows.vibration.shift(-20)
     scored = rows.forecast.notna() & (rows.level.shift(-20) == "normal")
-    assert later.between(rows.forecast_low, rows.forecast_high)[scored].mean() == pytest.approx(0.9, abs=0.03)
+    assert later.between(rows.forecast_low, rows.forecast_high)[scored].mean() == pytest.approx(0.91, abs=0.02)
     assert (rows.forecast - later)[scored].abs().mean() < 0.9 * (rows.vibration - later)[scored].abs().mean()
 
 

@@ -23,7 +23,7 @@ from shaftwatch.simulator.server import serve
 from shaftwatch.simulator.turbine import DAY_S, HOUR_S, Run, simulate
 
 NAME = "GT-1"
-DURATION_S, FAULT_S, PERIOD_S = 5.5 * DAY_S, 4 * DAY_S, 600.0
+DURATION_S, FAULT_S, PERIOD_S = 5.5 * DAY_S, 4 * DAY_S, 300.0
 SHOWN_EVERY_S = 6 * HOUR_S
 LEADS = {codes.VIBRATION_CHANGE.name: "advisory", codes.SHUTDOWN_WARNING.name: "shutdown warning"}
 
@@ -115,7 +115,7 @@ def conclusion(demo: Demo) -> str:
     if codes.TRIP_LIMIT.name not in demo.raised_s:
         return "The simulated turbine did not trip."
     leads = [
-        f"the {name} came {format_duration(lead_s)}" for name, lead_s in demo.leads_s().items() if lead_s >= PERIOD_S
+        f"the {name} came {format_duration(lead_s)}" for name, lead_s in demo.leads_s().items() if lead_s >= HOUR_S
     ]
     if not leads:
         return "The simulated turbine tripped too suddenly for any warning."

@@ -1,5 +1,7 @@
 """Has the channel changed from its normal? This is the advisory's evidence."""
 
+from collections import deque
+
 from shaftwatch.models.vibration import Thresholds
 from shaftwatch.monitor.vibration.trend import Despiker
 
@@ -40,7 +42,7 @@ class Departure:
     def __init__(self, thresholds: Thresholds) -> None:
         self._thresholds = thresholds
         self.windows = Windows()
-        self._glances = Despiker()
+        self._glances = deque([0.0] * 3, maxlen=3)
         self._run_in = 0.0  # how far the normal has followed vibration down; it never follows it up
         self._gradual, self._sudden = Latch(CALM_JUDGEMENTS), Latch(CALM_JUDGEMENTS)
         self.evidence = ""
@@ -56,8 +58,9 @@ class Departure:
     @property
     def at_rest(self) -> bool:
         """No sign of a rise at all. A change dates from the last time that this was so."""
-        latest = self._glances.values[-1] if self._glances.values else 0.0
-        quiet = self.windows.medium < self._thresholds.windows[2] / 2 and latest < self._thresholds.sudden / 2
+        quiet = (
+            self.windows.medium < self._thresholds.windows[2] / 2 and self._glances[-1] < self._thresholds.sudden / 2
+        )
         return quiet and not self.changed
 
     def step(self, excess: float) -> None:
@@ -71,9 +74,10 @@ class Departure:
         self._gradual.update(raised=raised, calm=long < limits[2] / 2 and medium < limits[2])
 
     def glance(self, excess: float) -> float:
-        """Judge one reading between steps, and return the level of the last three."""
-        level, limit = self._glances.add(excess), self._thresholds.sudden
-        raised = level > limit and len(self._glances.values) == 3
+        """Judge one reading between steps, and return the level that the last three have all reached."""
+        self._glances.append(excess)
+        level, limit = min(self._glances), self._thresholds.sudden
+        raised = level > limit
         if raised and not self.changed:
             self.evidence = "a jump"
         self._sudden.update(raised=raised, calm=level < 0.7 * limit)

@@ -14,7 +14,9 @@ Array = NDArray[np.float64]
 MEMORY_RATES = np.array([0.04, 0.004])[:, None, None]
 SHARPNESS = np.array([5.0, 10.0])  # a forecaster's weight falls with these powers of its two errors
 ERROR_RATE = 0.03
-TAIL = 0.05  # the share of outcomes that each edge of the band should leave outside
+# The share of outcomes that each edge of the 90 % band aims to leave outside. The rest of its 5 % is kept for
+# the onset of a fault, which no band sees coming.
+TAIL = 0.042
 EDGE_RATE, LEAST_EDGE, MOST_EDGE = 0.04, 1.0, 6.0
 SIDES = np.array([[-1.0], [1.0]])
 TINY = 1e-10

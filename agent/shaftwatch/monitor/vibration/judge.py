@@ -17,7 +17,8 @@ from shaftwatch.monitor.vibration.forecast import Forecaster
 from shaftwatch.monitor.vibration.scaling import ScalingCheck
 from shaftwatch.monitor.vibration.trend import Trend
 
-GLANCE_S = 20.0  # a model with longer steps also judges a reading this often
+GLANCE_S = 15.0  # a model with longer steps also judges a reading this often
+SUDDEN_WARNING_SHARE = 0.75  # of the trip limit
 RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
 
 
@@ -110,14 +111,14 @@ class VibrationJudge:
         )
 
     def _glance(self, now_s: float, speed: float, value: float, between_steps: bool) -> None:
-        """A sudden rise must not wait hours for the next step."""
+        """A sudden rise must not wait hours for the next step. A minute's evidence warns only near the limit."""
         self._glanced_s = now_s
-        level = self._departure.glance(self._normal.evidence(speed, value))
-        if between_steps and self._departure.sudden:
-            centre = self._normal.at(speed)[0]
-            outlook, _ = self._weigh(speed, centre, level, centre + level)
+        level, centre = self._departure.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
+        trip_share = self._normal.from_log(centre + level) / self._trip
+        if between_steps and self._departure.sudden and trip_share >= SUDDEN_WARNING_SHARE:
+            outlook, recognised = self._weigh(speed, centre, level, centre + level)
             if outlook.probability >= risk.WARN_AT:
-                self._warning.update(outlook.probability, changed=True, recognised=False, trip_share=1.0)
+                self._warning.update(outlook.probability, True, recognised, trip_share)
             if self._forecast:
                 soon = outlook.time_to_trip(self._ahead_s[-1])
                 self._forecast = replace(self._forecast, trip_probability=outlook.probability, time_to_trip_s=soon)
