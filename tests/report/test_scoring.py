@@ -97,6 +97,12 @@ def test_a_spike_is_no_trip_unless_the_machine_stops_on_it():
     assert record_of(value, speed).trips.tolist() == [900]
 
 
+def test_an_alarm_is_not_false_when_the_machine_stops_on_a_rise_between_two_readings():
+    value, speed = calm(), np.full(2000, 100.0)
+    value[897:900], speed[900:950] = 0.7, 0
+    assert outcomes(record_of(value, speed), (898, 900)) == ["fault"]
+
+
 def test_rates_have_the_exact_poisson_interval():
     none, three = poisson_rate(0, MONTH_S), poisson_rate(3, 2 * MONTH_S)
     assert (none.low, none.high) == (0, pytest.approx(-np.log(0.05)))
@@ -117,6 +123,13 @@ def test_the_verdict_follows_the_false_alarms_and_the_length_of_the_test():
 def test_running_at_an_unknown_speed_is_no_evidence():
     verdict = verdict_of(record_of(calm(), np.repeat([200.0, 100.0], 1000)))
     assert (verdict.status, verdict.false_alarms.running_s) == ("check", 1000 * HOUR_S)
+
+
+def test_a_history_that_ends_with_a_lost_sensor_does_not_end_normal():
+    value = calm()
+    value[1900:] = np.nan
+    verdict = verdict_of(record_of(value))
+    assert (verdict.status, verdict.ending.level) == ("check", "unknown")
 
 
 def test_a_forecast_is_scored_against_the_value_at_its_horizon():

@@ -14,7 +14,7 @@ from shaftwatch.models.model import Model, load_model
 from shaftwatch_training.export.folder import existing_parts
 from shaftwatch_training.history import History, ReadOptions, Sources, read_history
 from shaftwatch_training.progress import Progress, by_tenths
-from shaftwatch_training.report.folder import fitted_span, remove_report, with_gas_path, write_report
+from shaftwatch_training.report.folder import read_basis, remove_report, with_gas_path, write_report
 from shaftwatch_training.report.verdict import Verdict
 from shaftwatch_training.report.vibration import Report, fit_report, replay_report
 from shaftwatch_training.vibration.fit import fit_vibration
@@ -73,7 +73,7 @@ class Replayed:
 
     def report(self, title: str, folder: Path) -> Report:
         """`folder` is the model's."""
-        report = replay_report(title, self.model, self.history, self.result, fitted_span(folder))
+        report = replay_report(title, self.model, self.history, self.result, read_basis(folder))
         return replace(report, html=with_gas_path(report.html, folder))
 
 

@@ -39,12 +39,12 @@ class Outcome(msgspec.Struct, kw_only=True):
 
 def _concern(channel: ChannelVerdict) -> tuple[int, int, float]:
     ending = channel.ending or Ending(Level.UNKNOWN, None, None)
-    alarm = RANK[ending.level] if RANK[ending.level] >= RANK[Level.ADVISORY] else 0
+    alarm = RANK[ending.level] if RANK[ending.level] >= RANK[Level.UNKNOWN] else 0
     return alarm, 0 if alarm else get_args(Status).index(channel.status), ending.way_to_trip or 0.0
 
 
 def ranked(outcomes: list[Outcome]) -> list[Outcome]:
-    """Machines in alarm, then those with no verdict, then doubtful models; within each, the nearest to a trip first."""
+    """By the machine's level, then failures, then doubtful models; within each, the nearest to a trip first."""
     unjudged = (0, len(get_args(Status)), 0.0)
     by_name = sorted(outcomes, key=lambda outcome: outcome.name)
     return sorted(by_name, key=lambda outcome: _concern(outcome.worst) if outcome.worst else unjudged, reverse=True)

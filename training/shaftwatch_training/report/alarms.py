@@ -1,5 +1,6 @@
 """Scores alarms against hindsight: which were false, how often, and how long before a trip they came."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,6 +20,8 @@ from shaftwatch_training.vibration.options import YEAR_S
 Outcome = Literal["trip", "fault", "open", "false"]
 
 MONTH_S = YEAR_S / 12
+PROVEN_A_MONTH = 4.0  # to count as evidence, a test must rule out about one false alarm a week
+LEAST_RUNNING_S = -math.log(0.05) / PROVEN_A_MONTH * MONTH_S  # which takes this long, if it has none
 GAP_STEPS = 10  # an alarm that comes back within this many steps is the same episode
 WARNINGS = (codes.SHUTDOWN_WARNING, codes.TRIP_LIMIT)
 NOTICES = (codes.VIBRATION_CHANGE, codes.NORMAL_MISMATCH, *WARNINGS)

@@ -13,6 +13,7 @@ from shaftwatch.readings import SPEED
 from shaftwatch.units import conversion
 from shaftwatch_training.history import History
 from shaftwatch_training.progress import Progress, by_tenths
+from shaftwatch_training.report.alarms import LEAST_RUNNING_S
 from shaftwatch_training.report.record import Record, make_record, stretches
 from shaftwatch_training.report.trial import Trial, make_trial
 from shaftwatch_training.vibration.fit import Fit, fit_vibration
@@ -27,6 +28,7 @@ LEAST_EARLIER_STEPS = LEAST_STEPS + 5  # a few may be lost to slips and stops
 LEAST_LATER_STEPS = 30
 # These keep the backtest of a long history about as quick as its fit.
 MOST_EARLIER_ROWS, MOST_LATER_ROWS, MOST_LATER_STEPS = 400_000, 500_000, 100_000
+MODEST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,14 @@ def _tried(evidence: Evidence, history: History, options: FitOptions, progress: 
     if len(record) - first < LEAST_LATER_STEPS * record.rows_a_step:
         needed = format_duration((LEAST_EARLIER_STEPS + LEAST_LATER_STEPS) * spec.step_s)
         return replace(evidence, doubt=f"The history is too short to hold any back for a test, which needs {needed}.")
-    learnt = slice(max(first - max(MOST_EARLIER_ROWS, round(200 * record.rows_a_step)), 0), first)
+    learnt = slice(max(first - max(MOST_EARLIER_ROWS, len(record) - first, round(200 * record.rows_a_step)), 0), first)
     # A kept normal may have been learnt from the later part, so the backtest learns its own.
-    same = {"trip": spec.trip, "step_s": spec.step_s, "horizon_s": spec.horizon_s, "aggregate": spec.aggregate}
+    options = replace(options, previous=None, trip=spec.trip)
+    options = replace(options, step_s=spec.step_s, horizon_s=spec.horizon_s, aggregate=spec.aggregate)
     start_s, split_s = record.time_s[[learnt.start, first]]
     progress(f"Backtest of {name}: fitting the earlier part")
     try:
-        model = fit_vibration(_between(history, start_s, split_s), replace(options, previous=None, **same)).model  # type: ignore[arg-type]
+        model = fit_vibration(_between(history, start_s, split_s), options).model
     except InputError as error:
         return replace(evidence, doubt=f"No test model could be fitted on the earlier part of the history: {error}")
     replaying = by_tenths(progress, f"Backtest of {name}: replaying the later part")
@@ -93,7 +96,13 @@ def _split(record: Record) -> int:
     for start, end in zip(*stretches(record.fault), strict=True):
         if start <= wanted < end and start > least:
             first = int(start - 2 * record.spec.horizon * record.rows_a_step)
-    return max(first, least, len(record) - min(MOST_LATER_ROWS, round(MOST_LATER_STEPS * record.rows_a_step)))
+    return max(first, least, len(record) - _most_later_rows(record))
+
+
+def _most_later_rows(record: Record) -> int:
+    """The bound gives way where a modest share of the history is enough for a monthly rate."""
+    most, enough = min(MOST_LATER_ROWS, MOST_LATER_STEPS * record.rows_a_step), 1.05 * LEAST_RUNNING_S / record.period_s
+    return round(max(most, enough) if enough <= MODEST_SHARE * len(record) else most)
 
 
 def _between(history: History, start_s: float, end_s: float) -> History:
@@ -115,7 +124,7 @@ def replayed(model: Model, history: History, result: Replay, fitted: tuple[float
             found.append(Evidence(name, part, record, None, "There is no good reading with the machine running."))
             continue
         first, doubt = 0, _INTERPOLATED * history.interpolated
-        if fitted and not history.clock.elapsed and record.time_s[-1] >= fitted[0]:
+        if fitted and record.time_s[-1] >= fitted[0]:
             first = int(np.searchsorted(record.time_s, fitted[1], "right"))
         if first == len(record):
             first, doubt = 0, "The model was fitted on this history, so these figures flatter it. Replay later history."

@@ -5,6 +5,7 @@ import numpy as np
 from shaftwatch.monitor.channel import STAND_IN_ALERT
 from shaftwatch.units import format_value
 from shaftwatch_training.history import Clock
+from shaftwatch_training.history.findings import counted
 from shaftwatch_training.report.alarms import Lanes
 from shaftwatch_training.report.backtest import Evidence
 from shaftwatch_training.report.faults import LEAD_IN_STEPS, Simulation
@@ -21,7 +22,7 @@ def _chart(description: str, record: Record, x: Axis, values: Array, height: int
     """From zero to above the trip limit, so that every chart shows how much room is left."""
     unit, peak = record.spec.unit, float(np.nanmax(values, initial=0))
     top = 1.08 * float(np.clip(peak, 1.03 * record.trip, MOST_SHOWN * record.trip))
-    beyond = f"Peaks at the top edge reach {format_value(peak, unit)}" if peak > top else ""
+    beyond = f"Peaks at the top edge reach {format_value(peak, unit)}." if peak > top else ""
     y = number_axis(0, top, (TOP + height, TOP), f"Vibration, {unit}" if unit else "Vibration")
     chart = Chart(description, x, y, beyond)
     chart.limit("trip", record.trip, f"Trip limit {format_value(record.trip, unit)}")
@@ -49,6 +50,9 @@ def speed_chart(evidence: Evidence) -> Chart:
     margin = max(0.03 * (high - low), 0.005 * high)
     x = number_axis(low - margin, high + margin, (LEFT, RIGHT), f"Speed, {unit}" if unit else "Speed")
     chart = _chart("Vibration against speed, with the normal band", record, x, record.value[shown], 250)
+    if not shown.all():
+        highest = format_value(record.value[~shown].max(), record.spec.unit)
+        chart.note += f" Not shown: {counted(int((~shown).sum()), 'reading')} at other speeds, the highest {highest}."
     for style, chosen, legend in (
         ("earlier dots", ~later & ~record.fault, "Readings learnt from"),
         ("later dots", later & ~record.fault, "Readings tested on"),
@@ -85,7 +89,7 @@ def timeline_chart(trial: Trial, clock: Clock) -> Chart:
     chart = _alarm_chart("The alarms beside those of a fixed alert", trial.lanes, rows, clock, 190)
     over = np.isin(np.arange(len(record)), record.trips)
     hindsight = ("fault", record.fault[rows], "A fault, in hindsight"), ("tripped", over[rows], "Trip")
-    chart.lane("Real faults", record.time_s[rows], *hindsight)
+    chart.lane("Faults", record.time_s[rows], *hindsight)
     return chart
 
 

@@ -3,16 +3,27 @@
 import re
 from pathlib import Path
 
+import msgspec
+
 from shaftwatch.disk import replace_file
 from shaftwatch.models import gaspath_format
 from shaftwatch.models.gaspath_format import Spec
 from shaftwatch.models.manifest import read_json, read_manifest
+from shaftwatch_training.report.page import render
+from shaftwatch_training.vibration.options import FitOptions
 
 REPORT = "report.html"
 
 # Users' text is escaped, so only the templates can write these.
 _GAS_PATH = re.compile(r"(?<=<!-- gas path -->).*(?=<!-- end of gas path -->)", re.DOTALL)
-_FITTED = re.compile(r'<meta name="fitted" content="(-?[\d.]+) (-?[\d.]+)">')
+_BASIS = re.compile(r'<meta name="basis" content="(\[[^"]*)">')
+
+
+class Basis(msgspec.Struct, frozen=True, array_like=True):
+    """What a replay's report needs to know about the fit. The fit's report carries it."""
+
+    false_alarms_a_year: float = FitOptions.false_alarms_a_year
+    span_s: tuple[float, float] | None = None  # of its history; None if that has no dates
 
 
 def read_report(folder: Path) -> str | None:
@@ -22,10 +33,9 @@ def read_report(folder: Path) -> str | None:
     return html if _GAS_PATH.search(html) else None
 
 
-def fitted_span(folder: Path) -> tuple[float, float] | None:
-    """The first and last time of the history that the model was fitted on, if its report says."""
-    found = _FITTED.search(read_report(folder) or "")
-    return (float(found[1]), float(found[2])) if found else None
+def read_basis(folder: Path) -> Basis:
+    found = _BASIS.search(read_report(folder) or "")
+    return msgspec.json.decode(found[1], type=Basis) if found else Basis()
 
 
 def write_report(folder: Path, html: str) -> None:
@@ -40,14 +50,10 @@ def remove_report(folder: Path) -> None:
 
 def add_gas_path(folder: Path, title: str | None = None) -> None:
     """Bring the report into line with the folder's gas-path part."""
-    from shaftwatch_training.report.page import render
-
     write_report(folder, read_report(folder) or render("page.html", title=title or folder.resolve().name))
 
 
 def with_gas_path(html: str, folder: Path) -> str:
-    from shaftwatch_training.report.page import render
-
     parts = [part for part in read_manifest(folder).parts if part.kind == gaspath_format.KIND]
     names = [part.files[mode] for part in parts for mode in ("steady", "transient") if mode in part.files]
     specs = [read_json(folder / name, Spec) for name in names]

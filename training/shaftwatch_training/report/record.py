@@ -44,6 +44,7 @@ class Record:
     speed: Array
     value: Array
     stops: Mask  # the machine's next reading was at rest
+    lost_s: Array  # the times at which the machine was not at rest, but gave no usable reading
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -88,8 +89,9 @@ class Record:
 
     @cached_property
     def fault(self) -> Mask:
-        """The rows of a lasting rise, from its onset, and those of a trip."""
-        tripped = marked(len(self), *self._over_limit)
+        """The rows of a lasting rise, from its onset, of a trip, and of a rise that the machine stopped on."""
+        raised = self.progress > FAULT_PEAK  # a slow log misses the trip itself, and shows only the stop
+        tripped = marked(len(self), *self._over_limit) | (self.stops & raised & np.append(False, raised[:-1]))
         level = smoothed(self.progress, round(LEVEL_STEPS * self.rows_a_step))
         starts, ends = stretches((level > FAULT_ONSET) | tripped)
         high, over = (np.append(0, np.cumsum(flags)) for flags in (level > FAULT_PEAK, tripped))
@@ -109,5 +111,8 @@ class Record:
 
 def make_record(spec: VibrationSpec, trip: float, period_s: float, time_s: Array, speed: Array, value: Array) -> Record:
     running = (speed >= spec.normal.running_speed) & np.isfinite(value)
-    stops = np.append(speed[1:] < spec.normal.running_speed, False)
-    return Record(spec, trip, period_s or spec.step_s, time_s[running], speed[running], value[running], stops[running])
+    at_rest = speed < spec.normal.running_speed
+    stops, lost_s = np.append(at_rest[1:], False), time_s[~running & ~at_rest]
+    return Record(
+        spec, trip, period_s or spec.step_s, time_s[running], speed[running], value[running], stops[running], lost_s
+    )

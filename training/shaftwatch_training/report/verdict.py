@@ -10,7 +10,7 @@ import numpy as np
 from shaftwatch.durations import format_duration
 from shaftwatch.levels import Level
 from shaftwatch_training.history.findings import counted
-from shaftwatch_training.report.alarms import MONTH_S, Lead, Rate, poisson_rate
+from shaftwatch_training.report.alarms import PROVEN_A_MONTH, Lead, Rate
 from shaftwatch_training.report.backtest import Evidence
 from shaftwatch_training.report.forecasts import Skill
 from shaftwatch_training.report.record import Record
@@ -25,8 +25,6 @@ HEADLINES: dict[Status, str] = {
     "unproven": "Too little evidence to say",
     "unfit": "Not fit to deploy",
 }
-PROVEN_A_MONTH = 4.0  # the evidence must rule out about one false alarm a week
-LEAST_RUNNING_S = poisson_rate(0, MONTH_S).high / PROVEN_A_MONTH * MONTH_S
 MOST_FALSE_SHARE = 0.1  # of the tested time
 LEAST_JUDGED_SHARE = 0.8
 ENDING_STEPS = 15
@@ -36,7 +34,7 @@ class Ending(msgspec.Struct, frozen=True):
     """How the channel stood when the machine last ran."""
 
     level: Level
-    above_normal: float | None  # 0.1 is 10 %; None at a speed that the model does not know
+    above_normal: float | None  # 0.1 is 10 %; None without recent readings at a known speed
     way_to_trip: float | None  # 0 at the normal, 1 at the trip limit
 
 
@@ -75,6 +73,8 @@ def _judge_channel(evidence: Evidence, accepted_a_month: float) -> ChannelVerdic
     if ending and ending.level in (Level.ADVISORY, Level.WARNING):
         advice = "Inspect the machine, and keep the rise out of the normal by naming good dates with --healthy."
         reasons.append(("check", f"Vibration has risen, and is still up when the history ends. {advice}"))
+    if ending and ending.level is Level.UNKNOWN:
+        reasons.append(("check", "The history ends with no usable reading at a known speed. Check the sensors."))
     reasons.sort(key=lambda reason: -get_args(Status).index(reason[0]))
     verdict = ChannelVerdict(status=reasons[0][0], reasons=[text for _, text in reasons], ending=ending)
     if not trial:
@@ -105,7 +105,7 @@ def _on_false_alarms(trial: Trial, accepted_a_month: float) -> Iterator[Reason]:
         yield "unfit", f"{fact} is clearly more than the {12 * accepted_a_month:.3g} a year accepted. {remedy}"
     elif rate.high > max(PROVEN_A_MONTH, 2 * accepted_a_month):
         needed = format_duration(rate.running_s * rate.high / PROVEN_A_MONTH)
-        yield "unproven", f"{fact} is too short a test to give a monthly rate. That takes about {needed}."
+        yield "unproven", f"{fact}, but a monthly rate needs a test of about {needed}."
     else:
         yield "fit", f"{fact} that the model had not seen."
     if count := len(trial.lanes.warning.following("false")):
@@ -116,7 +116,7 @@ def _on_false_alarms(trial: Trial, accepted_a_month: float) -> Iterator[Reason]:
 
 def _on_warning(trial: Trial) -> Iterator[Reason]:
     count, noticed = len(trial.leads), sum(lead.notice_s > 0 for lead in trial.leads)
-    trips = counted(count, "real trip" if trial.trips else "simulated trip")
+    trips = counted(count, "recorded trip" if trial.trips else "simulated trip")
     if not count:
         yield "unproven", "The test held no trip, and too little healthy running to lay simulated faults over."
     elif noticed == count:
@@ -140,6 +140,8 @@ def _ending(record: Record, trial: Trial | None) -> Ending | None:
     spec, rows_a_step = record.spec, record.rows_a_step
     known = np.flatnonzero(record.usual > 0)[-round(ENDING_STEPS * rows_a_step) :]
     known = known[known >= len(record) - max(ENDING_STEPS, spec.horizon) * rows_a_step]
+    if np.count_nonzero(record.lost_s > record.time_s[-1]) > ENDING_STEPS * rows_a_step:
+        known = known[:0]  # a lost sensor is never "normal"
     excess = spec.normal.excess(record.speed[known], record.value[known])
     signs = {
         Level.DANGER: len(record.trips) and record.fault[record.trips[-1] :].all(),

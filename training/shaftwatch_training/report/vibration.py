@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from shaftwatch.models.artmap import Box
 from shaftwatch.models.model import Model
 from shaftwatch_training.history import Clock, History
@@ -10,6 +12,7 @@ from shaftwatch_training.progress import Progress
 from shaftwatch_training.report import charts
 from shaftwatch_training.report.alarms import NOTICES, Episode
 from shaftwatch_training.report.backtest import Evidence, backtest, replayed
+from shaftwatch_training.report.folder import Basis
 from shaftwatch_training.report.page import render
 from shaftwatch_training.report.trial import Trial
 from shaftwatch_training.report.verdict import Verdict, judge
@@ -29,19 +32,17 @@ class Report:
 
 def fit_report(title: str, fit: Fit, history: History, options: FitOptions, progress: Progress) -> Report:
     found = backtest(fit, history, options, progress)
-    fitted = None if history.clock.elapsed else history.time_s[[0, -1]].tolist()
+    span_s = None if history.clock.elapsed else (float(history.time_s[0]), float(history.time_s[-1]))
+    basis = msgspec.json.encode(Basis(options.false_alarms_a_year, span_s)).decode()
     verdict = judge(found, options.false_alarms_a_year)
-    return _report(title, found, verdict, history.measured(), options=options, fitted=fitted)
+    return _report(title, found, verdict, history.measured(), options=options, basis=basis)
 
 
-def replay_report(
-    title: str, model: Model, history: History, result: Replay, fitted: tuple[float, float] | None
-) -> Report:
-    """`fitted` is the first and last time of the model's own history, where that is known."""
+def replay_report(title: str, model: Model, history: History, result: Replay, basis: Basis) -> Report:
+    fitted = None if history.clock.elapsed else basis.span_s
     found = replayed(model, history, result, fitted)
-    verdict = judge(found, FitOptions.false_alarms_a_year)
-    dated = fitted is not None and not history.clock.elapsed
-    return _report(title, found, verdict, history, options=None, fitted=None, dated=dated)
+    verdict = judge(found, basis.false_alarms_a_year)
+    return _report(title, found, verdict, history, options=None, basis=None, dated=bool(fitted))
 
 
 def _report(title: str, found: list[Evidence], verdict: Verdict, history: History, **more: Any) -> Report:

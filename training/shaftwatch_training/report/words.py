@@ -6,8 +6,8 @@ from typing import NamedTuple
 from shaftwatch.durations import format_duration
 from shaftwatch.levels import Level
 from shaftwatch_training.history.findings import counted
-from shaftwatch_training.report.alarms import Rate
-from shaftwatch_training.report.verdict import LEAST_RUNNING_S, ChannelVerdict, Ending, Verdict
+from shaftwatch_training.report.alarms import LEAST_RUNNING_S, Rate
+from shaftwatch_training.report.verdict import ChannelVerdict, Ending, Verdict
 
 UNKNOWN = "Not known"
 ENDINGS = {
@@ -61,7 +61,7 @@ def leads(channel: ChannelVerdict) -> list[Figure]:
     titles, lead = ("First notice before a trip", "Shutdown warning before it"), channel.lead
     if lead is None:
         return [Figure(title, UNKNOWN, "nothing to measure it on") for title in titles]
-    trips = counted(channel.trips, "simulated fault" if channel.simulated else "real trip")
+    trips = counted(channel.trips, "simulated fault" if channel.simulated else "recorded trip")
     basis = f"{'median of' if channel.trips > 1 else 'on'} {trips}; a fixed alert gave {lead_text(lead.fixed_s)}"
     times_s = lead.notice_s, lead.warning_s
     return [Figure(t, lead_text(each), basis, channel.simulated) for t, each in zip(titles, times_s, strict=True)]
@@ -72,7 +72,7 @@ def ending(found: Ending | None) -> Figure:
     if found is None:
         return Figure(title, UNKNOWN, "the machine never ran")
     if found.above_normal is None:
-        return Figure(title, ENDINGS[found.level], "at a speed that has no normal")
+        return Figure(title, ENDINGS[found.level], "no recent reading at a known speed")
     side = "above" if found.above_normal > 0 else "below"
     return Figure(title, ENDINGS[found.level], f"{100 * abs(found.above_normal):,.0f} % {side} normal for its speed")
 
