@@ -103,8 +103,8 @@ def test_replay_writes_a_report_even_of_a_machine_that_never_ran(healthy_model, 
     healthy_model.save(tmp_path / "model")
     simulated(days=1).assign(speed=0, vibration=0).to_csv(tmp_path / "idle.csv", index=False)
     words = "replay", tmp_path / "model", tmp_path / "idle.csv", "--report"
-    assert train(*words, tmp_path / "replay.html").exit_code == 0
-    assert "no good reading with the machine running" in (tmp_path / "replay.html").read_text()
+    assert [train(*words, tmp_path / "model/replay.html").exit_code for _ in range(2)] == [0, 0]
+    assert "no good reading with the machine running" in (tmp_path / "model/replay.html").read_text()
     assert [train(*words, tmp_path / name).exit_code for name in ("idle.csv", "model/report.html", "no/x")] == [2] * 3
 
 

@@ -34,11 +34,13 @@ def command(
     """Run a history through the agent's own monitor."""
     import msgspec
 
+    from shaftwatch_training.export.files import read_files
     from shaftwatch_training.history import write_csv
     from shaftwatch_training.report.words import verdict_text
     from shaftwatch_training.workflow import replay_model
 
-    _check_outputs({"--out": out, "--report": report_path}, [model_path, *files, *filter(None, [config])])
+    model_files = [model_path / name for name in read_files(model_path)]
+    _check_outputs({"--out": out, "--report": report_path}, [*model_files, *files, *filter(None, [config])])
     replayed = replay_model(model_path, files, read_options, on_stderr, config, machine)
     rows, history, events, verdict = replayed.result.rows, replayed.history, replayed.events(), None
     if out:
