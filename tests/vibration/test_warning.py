@@ -56,6 +56,14 @@ def test_a_spike_changes_no_level(demo, level):
     assert replayed(demo, frame(spiked)).level.equals(replayed(demo, frame(values)).level)
 
 
+def test_a_doubling_far_below_the_limit_is_an_advisory_and_no_warning(demo):
+    history = frame(np.r_[steady(60), steady(40, 0.25)])
+
+    rows = replayed(demo, history, machine_for_replay({"vibration": 1.0}, {}))
+
+    assert set(rows.level) == {"normal", "advisory"}
+
+
 def test_a_slow_drift_never_becomes_normal(demo):
     rows = replayed(demo, frame(steady(3000) * np.minimum(np.linspace(1, 1.5, 3000), 1.3)))
 

@@ -16,6 +16,7 @@ from shaftwatch_training.vibration.normal import Array, Mask, find_running_speed
 from shaftwatch_training.vibration.options import FitOptions
 
 LEAST_STEPS = 60
+SPARE_STEPS = 10  # of those, so many may be stopped or unreadable
 LEAST_STEP_S = 0.1
 USUAL_HORIZON_S = 10 * 3600.0
 
@@ -75,9 +76,8 @@ def channel_steps(history: History, name: str, options: FitOptions, running_spee
         else time_s >= history.rebaselined_s.get(name, -math.inf)
     )
     trip = _trip(history, name, options)
-    _require_enough(
-        name, stepped[commissioning], step_s, trip, within=" in the --healthy ranges" * bool(options.healthy)
-    )
+    within = " in the --healthy ranges" if options.healthy else ""
+    _require_enough(name, stepped[commissioning], step_s, float(np.ptp(history.time_s)), trip, within)
     return ChannelSteps(
         name=name,
         unit=unit,
@@ -132,8 +132,8 @@ def _trip(history: History, name: str, options: FitOptions) -> float:
     return float(trip)
 
 
-def _require_enough(name: str, value: Array, step_s: float, trip: float, within: str) -> None:
-    if len(value) < LEAST_STEPS:
+def _require_enough(name: str, value: Array, step_s: float, span_s: float, trip: float, within: str) -> None:
+    if len(value) < LEAST_STEPS - SPARE_STEPS or span_s < (LEAST_STEPS - 1.5) * step_s:
         raise InputError(
             f"{name} has {len(value)} usable rows{within} with the machine running, but a model needs {LEAST_STEPS}: "
             f"{format_duration(LEAST_STEPS * step_s)} of running at this step. Give more history."

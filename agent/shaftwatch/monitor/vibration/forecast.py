@@ -72,6 +72,6 @@ class Forecaster:
     def _score(self, errors: Array) -> None:
         self._losses += MEMORY_RATES * (errors[: self._count] ** 2 + TINY - self._losses)
         self._errors += ERROR_RATE * (np.abs(errors[self._count]) - self._errors)
-        # An edge steps out when it is passed and creeps in otherwise, so it settles where it is passed TAIL of the time.
+        # An edge steps out when it is passed and creeps in otherwise, so it settles where TAIL of outcomes pass it.
         self._edges += EDGE_RATE * ((SIDES * errors[self._count + 1 :] < 0) - TAIL)
         np.minimum(np.maximum(self._edges, LEAST_EDGE), MOST_EDGE, out=self._edges)

@@ -131,9 +131,10 @@ class VibrationJudge:
             self._vote = self._classifier.classify(features)
             faulty_share = self._vote.shares.get(condition.FAULTY, 0.0)
         gap = self._normal.to_log(self._trip) - coming
-        # Within its normal wander, a channel's rises lead nowhere.
-        rise, excess = (level - past, level) if self._departure.changed else (0.0, 0.0)
-        return risk.outlook(gap, rise, excess, self._trend.scale, faulty_share), faulty_share >= RECOGNISED_SHARE
+        # Rises within the normal wander lead nowhere, and nor do large ratios between values far below the limit.
+        telling = self._departure.changed and self._normal.from_log(coming) > risk.LEAST_SHARE * self._trip
+        rise, excess = (level - past, level) if telling else (0.0, 0.0)
+        return risk.outlook(gap, rise, excess, self._trend.jitter, faulty_share), faulty_share >= RECOGNISED_SHARE
 
     def _report(self, now_s: float, speed: float, value: float) -> None:
         if self._departure.at_rest or self._at_rest_s == -math.inf:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from shaftwatch.monitor.vibration.departure import Latch
 
-# Chosen on public run-to-failure records and simulated faults. Noise is the mean surprise of a step.
-PER_RISE, PER_EXCESS, PER_NOISE = 1.5, 0.02, 0.6
+# Chosen on public run-to-failure records and simulated faults. Noise is `Trend.jitter`.
+PER_RISE, PER_EXCESS, PER_NOISE = 1.2, 0.04, 0.6
 NOISE_ALLOWANCE = 1.5  # this much noise is no rise, and must be cleared too for the limit to stay passed
 TAIL = 2.0
 ARTMAP_LIFT = 0.15  # a unanimous "faulty" makes the pace this much greater
 # A missed warning costs a trip, so a modest chance is enough once the channel has surely changed.
 SURE_AT, WARN_AT, RECOGNISED_AT, CALM_BELOW = 0.5, 0.1, 0.05, 0.02
 IN_SIGHT_AT, SIGHT = 0.01, 10  # horizons: a trip further off than this is not in sight
-RECEDED_SHARE, HELD_SHARE = 0.5, 2 / 3  # of the trip limit
+LEAST_SHARE, RECEDED_SHARE, HELD_SHARE = 1 / 3, 0.5, 2 / 3  # of the trip limit
 SHORT_CALM, LONG_CALM = 1.5, 6  # horizons
 
 

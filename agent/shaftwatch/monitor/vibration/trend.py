@@ -39,6 +39,7 @@ class Trend:
         self.past = 0.0  # the excess about a horizon ago
         self.surprise = 0.0  # of the latest step, in scales
         self.scale = 1.2 * noise
+        self.jitter = noise  # like the scale, but from step to step, so that a steady rise is not taken for noise
         self.features: list[float] = []
         self._despiked = self._centre = self._usual_centre = 0.0
 
@@ -51,6 +52,8 @@ class Trend:
         self.count += 1
         if self.count == 1:
             self.means, self._centre = [excess] * len(RATES), centre
+        else:
+            self.jitter += 0.05 * (max(0.75 * abs(excess - self.features[LAST]), 0.5 * self._noise) - self.jitter)
         young = 1 / self.count  # until a mean has filled, it is the plain average
         surprise = excess - self.means[BASE]
         self.surprise = _clip(surprise / self.scale)
