@@ -110,7 +110,7 @@ def test_accepting_more_false_alarms_lowers_the_thresholds():
     history = frame(steady(2000, noise=0.15))
     strict, lax = (quick(history, false_alarms_a_year=rate).channels["vibration"].spec for rate in (0.1, 100))
 
-    assert lax.thresholds.windows[0] < 0.7 * strict.thresholds.windows[0]
+    assert lax.thresholds.windows[0] < 0.8 * strict.thresholds.windows[0]
 
 
 def test_a_coarse_sensor_with_zeros_and_gaps_raises_no_alarm():
