@@ -2,7 +2,7 @@ PYTHON ?= python3
 ARCH ?= $(shell uname -m)
 BIN := .venv/bin
 
-.PHONY: demo test lint model installer
+.PHONY: demo test lint model installer bench
 
 demo: .venv/.gateway
 	$(BIN)/shaftwatch demo
@@ -26,6 +26,15 @@ model: .venv/.dev
 # The gateway's offline installer, in dist/. For an ARM gateway: make installer ARCH=aarch64
 installer: | $(BIN)/pip
 	$(BIN)/python deploy/build_installer.py --arch $(ARCH)
+
+# The peers get an environment of their own. DATA is the folder of public data, and ONLY picks benchmarks by name.
+bench: .venv-bench/.peers
+	.venv-bench/bin/python benchmarks/run.py $(if $(DATA),--data $(DATA)) $(ONLY)
+
+.venv-bench/.peers: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --editable '.[dev]' --requirement benchmarks/requirements.txt
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
