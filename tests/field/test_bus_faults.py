@@ -60,6 +60,16 @@ async def test_a_late_reply_lands_on_no_other_channel(wire, late_s, interval_s):
     assert_never_wrong_and_well_again(watch)
 
 
+@pytest.mark.parametrize("second_s", [0.4, 0.5, 0.59])
+@simulated
+async def test_a_late_reply_that_passes_for_the_trials_does_no_harm_when_the_trials_own_is_late_too(rtu, second_s):
+    rtu.faults += [Fault(), Fault(), Fault(late_s=0.65), Fault(late_s=second_s)]
+    async with polling(rtu, TWO, 0.05) as watch:
+        await asyncio.sleep(8)
+
+    assert_never_wrong_and_well_again(watch)
+
+
 @pytest.mark.parametrize("in_order", [True, False])
 @pytest.mark.parametrize("late_s", [0.35, 0.65, 0.8, 1.1, 1.25, 2.1])
 @simulated

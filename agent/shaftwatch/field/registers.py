@@ -11,7 +11,7 @@ from shaftwatch.field.master import Master
 from shaftwatch.field.plan import Block, plan_reads
 from shaftwatch.readings import Reading, Signal
 
-SETTLING = 1.2  # times the device's slowest reply
+SETTLING = 1.1  # timeouts, on top of the slowest reply: an older reply may have passed for the trial's own
 LONGEST_REST, LONGEST_REST_ALONE = 19, 2  # in timeouts: dead devices take a twentieth of a bus that others need
 LONGEST_REST_S = 30.0
 UNANSWERED = (Silence, Damaged, Unrouted)
@@ -135,9 +135,8 @@ class RegisterReader:
         self.master.unsettled.discard(number)
         self._answered(block)
         device.needs_trial, device.resume_with = False, block
-        device.rest_until_s = time.monotonic() + (
-            0 if self.master.numbered else SETTLING * self.master.slowest_s(number)
-        )
+        settling_s = 0.0 if self.master.numbered else self.master.slowest_s(number) + SETTLING * self._bus.timeout
+        device.rest_until_s = time.monotonic() + settling_s
         return True
 
     def _rest_longer(self, device: Device, failure: Failure) -> None:
