@@ -153,6 +153,6 @@ def _ending(record: Record, trial: Trial | None) -> Ending | None:
     level = next((each for each, shown in signs.items() if shown), Level.UNKNOWN)
     if not len(known):
         return Ending(level, None, None)
-    last = known[-round(3 * rows_a_step) :]
+    last = known if level is Level.NORMAL else known[-round(3 * rows_a_step) :]  # a failing machine changes fast
     above = float(np.median(record.value[last] / record.usual[last])) - 1
     return Ending(level, above, float(np.median(record.progress[last])))
