@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 import shaftwatch_training as st
 from shaftwatch.models.model import load_model
-from shaftwatch_training import workflow
+from shaftwatch_training import fitting
 from shaftwatch_training.report import backtest
 from support import gas_path
 from support.histories import simulated
@@ -75,7 +75,7 @@ def test_no_report_gives_the_same_model_and_removes_the_old_verdict(tmp_path):
 
 
 def test_a_report_that_fails_does_not_lose_the_model(tmp_path, monkeypatch):
-    monkeypatch.setattr(workflow, "fit_report", lambda *_: 1 / 0)
+    monkeypatch.setattr(fitting, "fit_report", lambda *_: 1 / 0)
     done = fit_file(tmp_path, simulated()[:60])
     assert done.exit_code == 0
     assert "its report failed" in done.stderr

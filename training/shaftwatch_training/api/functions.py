@@ -11,17 +11,18 @@ import pandas as pd
 
 from shaftwatch.models.model import load_model
 from shaftwatch.monitor.steps import Aggregate
-from shaftwatch_training import workflow
 from shaftwatch_training.api import arguments
 from shaftwatch_training.api.arguments import Duration, PathLike, Reading, Texts
 from shaftwatch_training.api.results import Model, Replay, on_disk
 from shaftwatch_training.export.files import read_files
+from shaftwatch_training.fitting import fit_model
 from shaftwatch_training.gaspath import diagnose as gas_diagnose
 from shaftwatch_training.gaspath import fit as gas_fit
 from shaftwatch_training.gaspath import options as gas_options
 from shaftwatch_training.gaspath.summaries import summarise_fit
 from shaftwatch_training.history import Sources, read_history
 from shaftwatch_training.progress import on_stderr, silent
+from shaftwatch_training.replaying import replay_model
 from shaftwatch_training.report.folder import add_gas_path
 from shaftwatch_training.signing import Signed, load_key, sign_model
 from shaftwatch_training.vibration.options import FitOptions, Predictor, parse_rate
@@ -75,7 +76,7 @@ def fit(
             seed=arguments.checked_seed(seed),
         )
         out, say = stack.enter_context(on_disk(Model(name, {}))), on_stderr if progress else silent
-        fitted = workflow.fit_model(history, out, options, read_options, say, title=name if report else None)
+        fitted = fit_model(history, out, options, read_options, say, title=name if report else None)
         if fitted.report_error:
             warnings.warn(fitted.report_error, RuntimeWarning, stacklevel=2)
         return Model(name, read_files(out), fitted.summary, fitted.verdict)
@@ -93,9 +94,7 @@ def replay(
     """Run a history through the agent's own monitor. With a gateway's `config`, its limits, delays and units apply."""
     model, site, say = _model(model), Path(config) if config else None, on_stderr if progress else silent
     with on_disk(model) as folder:
-        return Replay(
-            model, workflow.replay_model(folder, history, arguments.read_options(reading), say, site, machine)
-        )
+        return Replay(model, replay_model(folder, history, arguments.read_options(reading), say, site, machine))
 
 
 def teach(

@@ -17,10 +17,10 @@ from shaftwatch_training.api.arguments import PathLike
 from shaftwatch_training.export.files import Files, save_files, scratch_folder
 from shaftwatch_training.history import Clock
 from shaftwatch_training.history.clock import find_zone
+from shaftwatch_training.replaying import Replayed
 from shaftwatch_training.report.folder import REPORT
 from shaftwatch_training.report.verdict import Verdict
 from shaftwatch_training.report.vibration import Report
-from shaftwatch_training.workflow import Replayed
 
 _EVENT_COLUMNS = ["code", "state", "level", "channel", "message"]
 

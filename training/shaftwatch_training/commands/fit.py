@@ -23,10 +23,10 @@ def command(
     """Learn a machine's vibration from its history, and report whether the model is fit to deploy."""
     import msgspec
 
+    from shaftwatch_training.fitting import fit_model
     from shaftwatch_training.report.folder import REPORT
     from shaftwatch_training.report.words import verdict_text
     from shaftwatch_training.vibration.summary import summary_text
-    from shaftwatch_training.workflow import fit_model
 
     fitted = fit_model(files, out, options, read_options, on_stderr, title=None if no_report else out.resolve().name)
     if as_json:

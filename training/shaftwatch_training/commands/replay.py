@@ -36,8 +36,7 @@ def command(
 
     from shaftwatch_training.export.files import read_files
     from shaftwatch_training.history import write_csv
-    from shaftwatch_training.report.words import verdict_text
-    from shaftwatch_training.workflow import replay_model
+    from shaftwatch_training.replaying import replay_model
 
     model_files = [model_path / name for name in read_files(model_path)]
     _check_outputs({"--out": out, "--report": report_path}, [*model_files, *files, *filter(None, [config])])
@@ -61,6 +60,8 @@ def command(
         click.echo(f"... and {len(events) - MOST_LISTED_EVENTS:,} more events, which --json lists.")
     click.echo(f"{len(rows):,} rows: " + ", ".join(f"{count:,} {level}" for level, count in levels.items()) + ".")
     if verdict:
+        from shaftwatch_training.report.words import verdict_text
+
         click.echo(f"\n{verdict_text(verdict)}\n\nThe report is {report_path}.")
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from shaftwatch import __version__
 from shaftwatch.errors import InputError, ShaftwatchError
 from shaftwatch_training.export.files import Files, read_files, scratch_folder
+from shaftwatch_training.fitting import fit_model
 from shaftwatch_training.history import ReadOptions
 from shaftwatch_training.progress import silent
 from shaftwatch_training.report.verdict import Verdict
 from shaftwatch_training.vibration.options import FitOptions
-from shaftwatch_training.workflow import fit_model
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import jinja2
 from shaftwatch import __version__
 from shaftwatch.durations import format_duration
 from shaftwatch.units import format_value
-from shaftwatch_training.report import svg, words
+from shaftwatch_training.report import svg
 
 
 @functools.cache
@@ -20,10 +20,9 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals |= {"version": __version__, "svg": svg, "words": words}
+    templates.globals |= {"version": __version__, "svg": svg}
     templates.filters |= {
         "duration": format_duration,
-        "lead": words.lead_text,
         "value": format_value,
         "count": "{:,}".format,
         "percent": lambda share: f"{100 * share:.0f}\N{NO-BREAK SPACE}%",

@@ -9,7 +9,7 @@ from shaftwatch.models.artmap import Box
 from shaftwatch.models.model import Model
 from shaftwatch_training.history import Clock, History
 from shaftwatch_training.progress import Progress
-from shaftwatch_training.report import charts
+from shaftwatch_training.report import charts, words
 from shaftwatch_training.report.alarms import NOTICES, Episode
 from shaftwatch_training.report.backtest import Evidence, backtest, replayed
 from shaftwatch_training.report.folder import Basis
@@ -48,7 +48,16 @@ def replay_report(title: str, model: Model, history: History, result: Replay, ba
 def _report(title: str, found: list[Evidence], verdict: Verdict, history: History, **more: Any) -> Report:
     channels = [_channel(evidence, history.clock) | {"verdict": verdict.channels[evidence.name]} for evidence in found]
     span = [_moment(history.clock, time_s) for time_s in history.time_s[[0, -1]].tolist()]
-    html = render("vibration.html", title=title, verdict=verdict, history=history, span=span, channels=channels, **more)
+    html = render(
+        "vibration.html",
+        title=title,
+        verdict=verdict,
+        history=history,
+        span=span,
+        channels=channels,
+        words=words,
+        **more,
+    )
     return Report(verdict, html)
 
 
