@@ -22,6 +22,8 @@ async def run(hub: Hub) -> None:
             stored = await asyncio.to_thread(lambda: {keeper: keeper.read() for keeper in keepers})
             for keeper, found in stored.items():
                 keeper.expect(found)
+            if hub.config.updates:
+                await import_libraries()  # which holds the interpreter for a moment, so not during the first switch
             for keeper, found in stored.items():
                 await keeper.follow(found, rebuild=keeper.name == rebuild)
 
@@ -32,8 +34,6 @@ async def run(hub: Hub) -> None:
     with crash_record(hub.config.state_dir) as last_crash, hub.attach(commands={"models": on_request}):
         shared = Shared(probation_s, last_crash, faulted.set, Loader(hub))
         keepers = [Keeper(hub, name, shared) for name in hub.config.machines]
-        if hub.config.updates:
-            await import_libraries()  # which holds the interpreter for a moment, so not during the first switch
         while True:
             await look()
             with suppress(TimeoutError):
