@@ -27,6 +27,7 @@ def test_a_sudden_rise_is_noticed_within_a_minute_and_says_why(poll):
 
     assert verdict.changed
     assert verdict.trip_likely
+    assert verdict.forecast.median[0] == pytest.approx(0.19, rel=0.05)
     assert "% above its normal for this speed, after a jump that began" in verdict.why
 
 
@@ -60,6 +61,16 @@ def test_first_readings_far_from_the_normal_are_a_mismatch_until_they_agree(poll
     assert "0.1 times" in verdict.why
 
     assert not poll(100, 0.098).mismatch
+
+
+def test_a_probe_that_comes_loose_is_a_mismatch_and_clears_no_warning(poll):
+    poll(300, 0.098)
+    poll(60, 0.19)
+
+    verdict = poll(3 * 3600, 0.008)
+
+    assert (verdict.mismatch, verdict.changed, verdict.trip_likely) == (True, True, True)
+    assert not poll(60, 0.19).mismatch
 
 
 def test_a_step_is_the_mean_of_its_running_readings():

@@ -64,6 +64,12 @@ def test_a_doubling_far_below_the_limit_is_an_advisory_and_no_warning(demo):
     assert set(rows.level) == {"normal", "advisory"}
 
 
+def test_a_fault_over_weeks_is_warned_of_no_later_than_by_a_fixed_alert(demo):
+    rows = replayed(demo, simulated("bearing", days=40, seed=1, fault_days=30))
+
+    assert first(rows, ["warning"]) <= np.flatnonzero((rows.vibration > 0.75 * TRIP).rolling(3).min() > 0)[0]
+
+
 def test_a_slow_drift_never_becomes_normal(demo):
     rows = replayed(demo, frame(steady(3000) * np.minimum(np.linspace(1, 1.5, 3000), 1.3)))
 

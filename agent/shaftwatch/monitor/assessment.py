@@ -27,7 +27,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     state: State
     changed: bool = False  # from its normal: the advisory
     trip_likely: bool = False  # the shutdown warning
-    mismatch: bool = False  # the very first readings were far from the normal: wrong scaling, or a changed machine
+    mismatch: bool = False  # the first readings were far from the normal, or later ones have collapsed
     why: str = ""  # the evidence for those verdicts, as sentences
     condition: str | None = None  # from ARTMAP: normal, faulty (a trip within the horizon) or unfamiliar
     normal: tuple[float, float, float] | None = None  # low, middle and high for this speed

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from shaftwatch.durations import format_duration
-from shaftwatch.models.artmap import Vote
+from shaftwatch.models.artmap import UNFAMILIAR, Vote
 from shaftwatch.models.normal import Normal
 from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.monitor.assessment import Assessment, Forecast, State
@@ -18,7 +18,6 @@ from shaftwatch.monitor.vibration.scaling import ScalingCheck
 from shaftwatch.monitor.vibration.trend import Trend
 
 GLANCE_S = 15.0  # a model with longer steps also judges a reading this often
-SUDDEN_WARNING_SHARE = 0.75  # of the trip limit
 RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
 
 
@@ -40,7 +39,7 @@ class VibrationJudge:
         )
         self._ahead_s = tuple(steps * self._spec.step_s for steps in self._spec.ahead)
         self._stepper = Stepper(self._spec.step_s, self._spec.aggregate, self.running_speed)
-        self._scaling = ScalingCheck(self._normal)
+        self._scaling = ScalingCheck(self._normal, self._spec.thresholds.sudden)
         self._trend = Trend(self._spec.horizon, self._spec.noise)
         self._departure = Departure(self._spec.thresholds)
         self._forecaster = Forecaster(model)
@@ -58,7 +57,8 @@ class VibrationJudge:
             if step.missed >= self._spec.horizon:
                 self._trend.restart()
             if step.speed is not None and step.value is not None and self._knows(step.speed):
-                self._take_step(step.speed, step.value)
+                if not self._scaling.collapsed:  # such readings are no evidence of recovery
+                    self._take_step(step.speed, step.value)
                 judged = True
         if speed is not None and speed < self.running_speed:
             self._pause("stopped")
@@ -68,13 +68,16 @@ class VibrationJudge:
             self._pause("unseen_speed")
         else:
             if self._spec.step_s > GLANCE_S and now_s - self._glanced_s >= GLANCE_S:
-                self._glance(now_s, speed, value, between_steps=not judged)
-                judged = True
-            if judged and not self._scaling.passed:
-                self._scaling.add(speed, value)
+                if not self._scaling.collapsed:
+                    self._glance(speed, value, between_steps=not judged)
+                self._glanced_s, judged = now_s, True
             if judged or self.assessment.state != "judging":
-                self._report(now_s, speed, value)
+                self._report(now_s, speed, value, judged)
         return self.assessment
+
+    def trust(self) -> None:
+        """Skip the check of the first readings: an earlier judge passed it, and has seen the rise since."""
+        self._scaling.passed, self._scaling.ratio = True, None
 
     def _knows(self, speed: float) -> bool:
         return speed >= self.running_speed and self._normal.covers(speed)
@@ -90,7 +93,7 @@ class VibrationJudge:
             self.assessment,
             state=state,
             trip_likely=self.assessment.trip_likely and self._warning.on,
-            condition="unfamiliar" if state == "unseen_speed" else None,
+            condition=UNFAMILIAR if state == "unseen_speed" else None,
             normal=None,
             forecast=None,
         )
@@ -102,26 +105,28 @@ class VibrationJudge:
         self._departure.step(normal.evidence(speed, value))
         said = self._forecaster.step(trend)
         median, low, high = np.maximum((np.exp(said) - normal.offset) * self._scale, 0.0).tolist()
-        outlook, recognised = self._weigh(speed, centre, trend.level, min(float(said[0, 0]), trend.ceiling))
-        probability = outlook.probability
+        coming = min(float(said[0, 0]), trend.ceiling)
+        outlook, recognised = self._weigh(speed, centre, trend.level, coming)
+        signs = risk.Signs(self._departure.changed, recognised, normal.from_log(coming) >= risk.NEAR_SHARE * self._trip)
         trip_share = normal.from_log(centre + self._departure.windows.long) / self._trip
-        self._warning.update(probability, self._departure.changed, recognised, trip_share)
-        self._forecast = Forecast(
-            self._ahead_s, median, low, high, probability, outlook.time_to_trip(self._ahead_s[-1])
-        )
+        self._warning.update(outlook.probability, signs, trip_share)
+        self._forecast = self._forecast_of(median, low, high, outlook)
 
-    def _glance(self, now_s: float, speed: float, value: float, between_steps: bool) -> None:
+    def _glance(self, speed: float, value: float, between_steps: bool) -> None:
         """A sudden rise must not wait hours for the next step. A minute's evidence warns only near the limit."""
-        self._glanced_s = now_s
         level, centre = self._departure.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
-        trip_share = self._normal.from_log(centre + level) / self._trip
-        if between_steps and self._departure.sudden and trip_share >= SUDDEN_WARNING_SHARE:
-            outlook, recognised = self._weigh(speed, centre, level, centre + level)
-            if outlook.probability >= risk.WARN_AT:
-                self._warning.update(outlook.probability, True, recognised, trip_share)
-            if self._forecast:
-                soon = outlook.time_to_trip(self._ahead_s[-1])
-                self._forecast = replace(self._forecast, trip_probability=outlook.probability, time_to_trip_s=soon)
+        vibration = self._normal.from_log(centre + level)
+        if not (between_steps and self._departure.sudden and vibration >= risk.NEAR_SHARE * self._trip):
+            return
+        outlook, _ = self._weigh(speed, centre, level, centre + level)
+        self._warning.update(outlook.probability, risk.Signs(changed=True, recognised=False, near=True), 1.0)
+        if old := self._forecast:
+            lift = max(vibration * self._scale - old.median[0], 0.0)
+            median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
+            self._forecast = self._forecast_of(median, low, high, outlook)
+
+    def _forecast_of(self, median: list[float], low: list[float], high: list[float], outlook: risk.Outlook) -> Forecast:
+        return Forecast(self._ahead_s, median, low, high, outlook.probability, outlook.time_to_trip(self._ahead_s[-1]))
 
     def _weigh(self, speed: float, centre: float, level: float, coming: float) -> tuple[risk.Outlook, bool]:
         """The outlook from the log vibration to come, and whether ARTMAP recognises this state as a fault."""
@@ -136,25 +141,27 @@ class VibrationJudge:
         rise, excess = (level - past, level) if telling else (0.0, 0.0)
         return risk.outlook(gap, rise, excess, self._trend.jitter, faulty_share), faulty_share >= RECOGNISED_SHARE
 
-    def _report(self, now_s: float, speed: float, value: float) -> None:
+    def _report(self, now_s: float, speed: float, value: float, judged: bool) -> None:
         if self._departure.at_rest or self._at_rest_s == -math.inf:
             self._at_rest_s = now_s
-        trusted = self._scaling.passed
         low, middle, high = self._normal.band(speed)
+        if judged:
+            self._scaling.add(speed, value, middle)
+        trusted, blind = self._scaling.passed, self._scaling.collapsed
         self.assessment = Assessment(
             state="judging",
             changed=trusted and self._departure.changed,
             trip_likely=trusted and self._warning.on,
             mismatch=self._scaling.ratio is not None,
             why=self._why(now_s, value, middle),
-            condition=self._vote.label if self._vote else None,
+            condition=UNFAMILIAR if blind else self._vote.label if self._vote else None,
             normal=(low * self._scale, middle * self._scale, high * self._scale),
-            forecast=self._forecast,
+            forecast=None if blind else self._forecast,
         )
 
     def _why(self, now_s: float, value: float, usual: float) -> str:
         if self._scaling.ratio is not None:
-            return f"The first readings are {self._scaling.ratio:.2g} times the model's normal for their speed."
+            return f"The readings are {self._scaling.ratio:.2g} times the model's normal for their speed."
         if not (self._departure.changed or self._warning.on):
             return ""
         reasons = []

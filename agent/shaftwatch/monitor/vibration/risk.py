@@ -16,7 +16,7 @@ ARTMAP_LIFT = 0.15  # a unanimous "faulty" makes the pace this much greater
 # A missed warning costs a trip, so a modest chance is enough once the channel has surely changed.
 SURE_AT, WARN_AT, RECOGNISED_AT, CALM_BELOW = 0.5, 0.1, 0.05, 0.02
 IN_SIGHT_AT, SIGHT = 0.01, 10  # horizons: a trip further off than this is not in sight
-LEAST_SHARE, RECEDED_SHARE, HELD_SHARE = 1 / 3, 0.5, 2 / 3  # of the trip limit
+LEAST_SHARE, RECEDED_SHARE, HELD_SHARE, NEAR_SHARE = 1 / 3, 0.5, 2 / 3, 0.75  # of the trip limit
 SHORT_CALM, LONG_CALM = 1.5, 6  # horizons
 
 
@@ -47,6 +47,12 @@ def outlook(gap: float, rise: float, excess: float, noise: float, faulty_share: 
     return Outlook(gap + allowance, pace * (1 + ARTMAP_LIFT * faulty_share))
 
 
+class Signs(NamedTuple):
+    changed: bool  # the advisory stands
+    recognised: bool  # ARTMAP knows this as a state that ends in a trip
+    near: bool  # past NEAR_SHARE of the limit, where a plain alert would warn however slow the fault
+
+
 class TripWarning:
     """Faults often pause before they run away, so a warning outlasts the rise that caused it."""
 
@@ -54,10 +60,11 @@ class TripWarning:
         self._until_receded, self._until_settled = Latch(round(SHORT_CALM * horizon)), Latch(LONG_CALM * horizon)
         self.on = False
 
-    def update(self, probability: float, changed: bool, recognised: bool, trip_share: float) -> None:
-        """`recognised`: ARTMAP knows this as a state that ends in a trip."""
-        raised = probability >= (SURE_AT if not changed else RECOGNISED_AT if recognised else WARN_AT)
+    def update(self, probability: float, signs: Signs, trip_share: float) -> None:
+        """`trip_share` is the lasting vibration, as a share of the trip limit."""
+        enough = RECOGNISED_AT if signs.recognised else WARN_AT
+        raised = probability >= SURE_AT or (signs.changed and (probability >= enough or signs.near))
         calm = probability < CALM_BELOW
         standing = self._until_receded.update(raised=raised, calm=calm and trip_share < RECEDED_SHARE)
         unsettled = self._until_settled.update(raised=raised, calm=calm and trip_share < HELD_SHARE)
-        self.on = raised or (self.on and standing and unsettled and (changed or not calm))
+        self.on = raised or (self.on and standing and unsettled and (signs.changed or not calm))
