@@ -24,8 +24,8 @@ from shaftwatch.config.site import load_config
 from shaftwatch.journal import store, timeline
 from shaftwatch.journal.chunks import put_chunks
 from shaftwatch.journal.database import open_for_writing
-from shaftwatch.journal.history import units_of
 from shaftwatch.journal.recorder import Recorder
+from shaftwatch.journal.sources import sources_of
 from shaftwatch.readings import SPEED, Reading
 from shaftwatch.service.clock import Clock
 from shaftwatch.simulator.turbine import DAY_S, simulate
@@ -52,10 +52,10 @@ def fit_model(folder, channels):
 def record_history(config_path, days=5):
     """The models rebuild their state from this at the start, as on a gateway that has been in service."""
     config, noise = load_config(config_path), np.random.default_rng(0)
-    units = units_of(config.machines["GT-1"])
-    recorder, saved = Recorder("GT-1", units, config.journal, 60.0), timeline.Timeline(Clock(), None).saved()
+    sources = sources_of(config.machines["GT-1"])
+    recorder, saved = Recorder("GT-1", sources, config.journal, 60.0), timeline.Timeline(Clock(), None).saved()
     for minute in range(-days * 1440, 0):
-        readings = {name: Reading(noise.normal(rig.NORMAL_COUNTS, 20) * rig.MM_PER_COUNT) for name in units}
+        readings = {name: Reading(noise.normal(rig.NORMAL_COUNTS, 20) * rig.MM_PER_COUNT) for name in sources}
         recorder.add(60.0 * minute, readings | {SPEED: Reading(noise.normal(rig.RPM, 5))})
     chunks = [chunk for chunk in recorder.take() if chunk.tier == "history"]
     config.state_dir.mkdir()

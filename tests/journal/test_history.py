@@ -1,4 +1,5 @@
 import random
+import re
 
 import pytest
 
@@ -73,9 +74,39 @@ def test_ages_are_right_after_the_clock_falls_back_to_1970(site):
 @pytest.mark.parametrize(("unit", "expected"), [("um", 125), ("mm/s", None)])
 def test_history_follows_a_changed_unit_only_where_that_is_exact(site, unit, expected):
     site.record([0.125])
-    site.configure(one_channel(unit=unit))
+    site.configure(one_channel(unit=unit, scale=0.1))
 
     assert column(site.play(lambda journal: journal.history("GT-1", 60))) == [expected]
+
+
+@pytest.mark.parametrize("change", [{"scale": 0.001}, {"register": 2}, {"type": "int16"}, {"unit": "um"}])
+def test_readings_that_were_decoded_another_way_reach_no_model_and_are_named_in_an_export(site, change):
+    site.record([1, 2])
+    site.configure(one_channel(**change))
+    site.clock.elapsed_s += 5
+    site.record([3])
+
+    assert column(site.play(lambda journal: journal.history("GT-1", 60))) == [None, None, 3]
+    whole = command(site.config, "export")
+    since = command(site.config, "export", "--since", re.search(r"--since (\S+)\.", whole.stderr)[1])
+    assert (len(whole.stdout.splitlines()), len(since.stdout.splitlines())) == (4, 2)
+    assert "--since" not in since.stderr
+
+
+def test_a_step_under_a_second_gets_single_polls_where_they_are_kept(site):
+    site.configure(poll_interval="250ms", before_event="1s", after_event="1s")
+
+    async def script(journal):
+        site.poll(journal, range(16), 0.25)
+        journal.add_event(WARN)
+        journal.flush()
+        site.poll(journal, range(16, 40), 0.25)
+        return await journal.history("GT-1", 60, step_s=0.25)
+
+    rows = site.play(script)
+
+    assert column(rows) == [3, *range(7, 20), 23, 27, *range(31, 40)]
+    assert column(rows, "mean")[-2:] == [38, 39]
 
 
 def test_a_trend_has_equal_slices_and_shows_gaps(site):

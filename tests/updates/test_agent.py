@@ -149,6 +149,21 @@ def test_a_rise_in_the_history_is_known_from_the_first_poll(site, turbine):
         assert agent.call(lambda: agent.hub.monitors["GT-1"].channels["compressor"].judge.steps) > 100
 
 
+def test_a_wrong_scale_is_noticed_after_good_history_and_forgotten_once_it_is_corrected(site, turbine):
+    model = {"model": str(quick_model(site))}
+    with agent_inside(site.configure(turbine.bus, model)) as agent:
+        agent.wait_for("MODEL_LOADED")
+        agent.wait_for_polls(5)
+        site.configure(turbine.bus, model | one_channel(scale=0.00001))
+        agent.reload()
+        agent.wait_for("NORMAL_MISMATCH", "raised")
+
+        site.configure(turbine.bus, model)
+        agent.reload()
+        agent.wait_for("NORMAL_MISMATCH", "cleared")
+        assert agent.status()["machines"]["GT-1"]["level"] == "normal"
+
+
 def test_the_gas_path_diagnosis_is_attached_with_its_history(site):
     healthy = model_module.load_model(DEMO_MODEL).gas_path.examples()[0]
     registers = [round(healthy["speed"]), 1000, *(round(healthy[name] / at["scale"]) for name, at in GAS_PATH.items())]

@@ -56,8 +56,9 @@ def command(
     from shaftwatch.config.site import load_config
     from shaftwatch.journal import store
     from shaftwatch.journal.database import reading
-    from shaftwatch.journal.export import write_csv
+    from shaftwatch.journal.export import Rescalings, write_csv
     from shaftwatch.journal.history import HistoryReader, units_of
+    from shaftwatch.journal.sources import sources_of
     from shaftwatch.service.baselines import in_force
     from shaftwatch.service.client import flush_history
 
@@ -67,7 +68,7 @@ def command(
         raise InputError("--rate poll gives single readings, which have no mean, max or count. Leave out --value.")
     config = load_config(config_path)
     machine = choose_machine(config.machines, machine)
-    units = units_of(config.machines[machine])
+    units, rescalings = units_of(config.machines[machine]), Rescalings(sources_of(config.machines[machine]))
     baselines_s = {name: (each.start, each.end) for name, each in in_force(config.state_dir, machine).items()}
     flush_history(config.state_dir)
     with reading(config.state_dir) as database:
@@ -75,7 +76,7 @@ def command(
         first_s, last_s = stamps_of(timeline, since_s, until_s)
         reader = HistoryReader(database, timeline, machine, units)
         rows = reader.rows(_TIERS[rate] if rate else reader.finest_tier(first_s), first_s)
-        rows = takewhile(lambda row: row.stamp_s <= last_s, rows)
+        rows = rescalings.watch(takewhile(lambda row: row.stamp_s <= last_s, rows))
         if (first := next(rows, None)) is None:
             raise ShaftwatchError(
                 f"The journal in {config.state_dir} has no such history of {machine}. "
@@ -85,6 +86,8 @@ def command(
             count = write_csv(
                 file, chain([first], rows), units, statistic, baselines_s, timeline.doubts(first.stamp_s, last_s)
             )
+    for note in rescalings.notes():
+        click.echo(note, err=True)
     if as_json:
         echo_json({"machine": machine, "file": str(out), "rows": count, "period_s": first.period_s})
         return

@@ -7,6 +7,8 @@ from typing import Literal
 
 import msgspec
 
+from shaftwatch.journal.sources import Source
+
 # history: at the configured period, kept longest. recent: each second, for a few hours. event: every poll.
 Tier = Literal["history", "recent", "event"]
 STATISTICS = ("last", "mean", "max", "count")  # the event tier holds only the first
@@ -18,7 +20,7 @@ class Chunk(msgspec.Struct, frozen=True, array_like=True):
     machine: str
     tier: Tier
     period_s: float
-    units: dict[str, str | None]  # of each signal, in the order of the cells
+    sources: dict[str, Source]  # of each signal, in the order of the cells
     stamps_s: list[float]  # of each row's last reading
     cells: bytes  # float32 by row, statistic and signal; NaN where there was no good reading
 

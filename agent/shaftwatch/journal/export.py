@@ -1,11 +1,13 @@
 """A machine's history as the wide CSV that `shaftwatch-train fit` reads."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import TextIO
 
 from shaftwatch.events import iso_time
 from shaftwatch.journal.history import Row, Statistic
+from shaftwatch.journal.sources import Source
 from shaftwatch.spreadsheet import as_cell
 
 
@@ -30,3 +32,26 @@ def write_csv(
         writer.writerow([time, *cells, *["estimated" if row.doubtful else ""] * marks_clock])
         count, last_time = count + 1, time
     return count
+
+
+class Rescalings:
+    """Notes which of the rows that pass were decoded or scaled otherwise than today."""
+
+    def __init__(self, today: Mapping[str, Source]) -> None:
+        self._today = today
+        self._until_s: dict[str, float] = {}
+
+    def watch(self, rows: Iterable[Row]) -> Iterator[Row]:
+        for sources, alike in groupby(rows, key=lambda row: row.sources):
+            for row in alike:
+                yield row
+            for name, source in sources.items():
+                if name in self._today and not source.agrees(self._today[name]):
+                    self._until_s[name] = row.time_s
+
+    def notes(self) -> list[str]:
+        return [
+            f"Until {(until := iso_time(until_s + 1, 'seconds'))}, {name} was read with another register, type or "
+            f"scaling. If that was a mistake, export again with --since {until}."
+            for name, until_s in self._until_s.items()
+        ]

@@ -4,7 +4,7 @@ import functools
 import math
 import sqlite3
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, takewhile
 from typing import Literal
 
@@ -12,11 +12,10 @@ import msgspec
 
 from shaftwatch.config.machines import Machine
 from shaftwatch.journal.chunks import STATISTICS, Chunk, Tier, select_chunks
+from shaftwatch.journal.sources import Source
 from shaftwatch.journal.timeline import Timeline
-from shaftwatch.units import conversion
 
 Statistic = Literal["last", "mean", "max", "count"]
-Units = tuple[tuple[str, str | None], ...]
 # By statistic and signal: its place in a row, and the factor to today's unit. NaN blanks a value.
 Layout = dict[str, dict[str, tuple[int, float]]]
 
@@ -30,9 +29,10 @@ class Row(msgspec.Struct, frozen=True, gc=False):
     cells: Sequence[float]  # of its whole chunk
     first_cell: int
     layout: Layout
+    sources: Mapping[str, Source]  # how each signal was read then
 
     def value(self, name: str, statistic: Statistic = "last") -> float | None:
-        """None where there was no good reading. A row of the event tier has only `last`."""
+        """None where there was no good reading. A single poll is its own mean and maximum, and has no count."""
         at, factor = self.layout[statistic][name]
         value = self.cells[self.first_cell + at] * factor
         return value if math.isfinite(value) else None
@@ -54,17 +54,20 @@ def units_of(machine: Machine) -> dict[str, str | None]:
 
 
 class HistoryReader:
+    """Given today's `sources`, it leaves out the readings that were decoded or scaled another way."""
+
     def __init__(
         self,
         database: sqlite3.Connection,
         timeline: Timeline,
         machine: str,
         units: dict[str, str | None],
+        sources: Mapping[str, Source] | None = None,
         unsaved: Sequence[Chunk] = (),
         now_s: float | None = None,
     ) -> None:
         self._database, self._timeline, self._machine, self._units = database, timeline, machine, units
-        self._unsaved = unsaved
+        self._sources, self._unsaved = sources or {}, unsaved
         self.now_s = timeline.time_s() if now_s is None else now_s
 
     def rows(self, tier: Tier, from_s: float = -math.inf) -> Iterator[Row]:
@@ -89,6 +92,11 @@ class HistoryReader:
         until_s = rows[0].stamp_s if rows else math.inf
         return [*takewhile(lambda row: row.stamp_s < until_s, self.rows("history", from_s)), *rows]
 
+    def with_polls(self, rows: list[Row], span_s: float) -> list[Row]:
+        """These rows, with single polls in their place wherever those are kept."""
+        polls = self.rows("event", self._timeline.stamp_at(self.now_s - span_s))
+        return [row for _, row in sorted({row.stamp_s: row for row in chain(rows, polls)}.items())]
+
     def trend(self, span_s: float, points: int, fine: bool) -> Trend:
         slice_s = span_s / points
         slices: list[list[Row]] = [[] for _ in range(points)]
@@ -111,32 +119,33 @@ class HistoryReader:
         return gathered
 
     def _rows_of(self, chunk: Chunk, from_s: float) -> Iterator[Row]:
-        cells, layout = array("f", chunk.cells), _layout(tuple(chunk.units.items()), tuple(self._units.items()))
+        wanted = tuple((name, unit, self._sources.get(name)) for name, unit in self._units.items())
+        cells, layout = array("f", chunk.cells), _layout(tuple(chunk.sources.items()), wanted, chunk.tier)
         width = len(cells) // len(chunk.stamps_s)
         for index, stamp_s in enumerate(chunk.stamps_s):
             if stamp_s > from_s:
                 span = self._timeline.span_at(stamp_s)
                 time_s = stamp_s + span.offset_s
-                yield Row(
-                    stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s, cells, index * width, layout
-                )
+                when = stamp_s, time_s, self.now_s - time_s, span.doubtful, chunk.period_s
+                yield Row(*when, cells, index * width, layout, chunk.sources)
 
 
 @functools.lru_cache(maxsize=32)
-def _layout(stored: Units, wanted: Units) -> Layout:
-    places = {name: (index, unit) for index, (name, unit) in enumerate(stored)}
-    layout: Layout = {statistic: {name: (0, math.nan) for name, _ in wanted} for statistic in STATISTICS}
-    for block, statistic in enumerate(STATISTICS):
-        for name, unit in wanted:
-            if name in places:
-                index, stored_unit = places[name]
-                factor = 1.0 if statistic == "count" else _factor(stored_unit, unit)
+def _layout(
+    stored: tuple[tuple[str, Source], ...], wanted: tuple[tuple[str, str | None, Source | None], ...], tier: Tier
+) -> Layout:
+    places = {name: (index, source) for index, (name, source) in enumerate(stored)}
+    layout: Layout = {statistic: {name: (0, math.nan) for name, *_ in wanted} for statistic in STATISTICS}
+    for name, unit, today in wanted:
+        if name not in places:
+            continue
+        index, source = places[name]
+        if today and not source.agrees(today):
+            continue
+        for block, statistic in enumerate(STATISTICS):
+            factor = 1.0 if statistic == "count" else source.factor(unit)
+            if tier != "event":
                 layout[statistic][name] = block * len(stored) + index, factor
+            elif statistic != "count":
+                layout[statistic][name] = index, factor
     return layout
-
-
-def _factor(stored: str | None, wanted: str | None) -> float:
-    try:
-        return conversion(stored, wanted)
-    except ValueError:
-        return math.nan

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -13,9 +13,11 @@ from shaftwatch.durations import format_duration
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Code, Event, iso_time
 from shaftwatch.journal import codes, store, timeline
+from shaftwatch.journal.chunks import RECENT_PERIOD_S, Chunk
 from shaftwatch.journal.database import check_pages, is_damage, reading
 from shaftwatch.journal.history import HistoryReader, Row, Trend, units_of
 from shaftwatch.journal.recorder import Recorder
+from shaftwatch.journal.sources import sources_of
 from shaftwatch.journal.timeline import Timeline
 from shaftwatch.journal.writer import Writer
 from shaftwatch.levels import RANK, Level
@@ -48,7 +50,7 @@ class Journal:
         self._config, old = config, self._recorders
         self._recorders = {}
         for name, machine in config.machines.items():
-            settings = units_of(machine), config.journal, float(config.poll_interval)
+            settings = sources_of(machine), config.journal, float(config.poll_interval)
             unchanged = name in old and old[name].settings == settings
             self._recorders[name] = old.pop(name) if unchanged else Recorder(name, *settings)
         self._finish(old)
@@ -110,6 +112,11 @@ class Journal:
     async def history(self, machine: str, span_s: float, step_s: float = 0.0) -> list[Row]:
         """The rows of the last `span_s`, oldest first, and no finer than `step_s` calls for."""
         fine = step_s < self._config.journal.period
+        if fine and 0 < step_s < RECENT_PERIOD_S:
+            polls = self._recorders[machine].uncaptured()
+            return await self._read_history(
+                machine, lambda reader: reader.with_polls(reader.recent(span_s, fine), span_s), polls
+            )
         return await self._read_history(machine, lambda reader: reader.recent(span_s, fine))
 
     async def trend(self, machine: str, span_s: float, points: int = 120) -> Trend:
@@ -175,12 +182,13 @@ class Journal:
         """With everything that bears a stamp, so that no stamp is used again after a power cut."""
         self.save(timeline.KEY, self.timeline.saved())
 
-    async def _read_history(self, machine: str, query: Callable[[HistoryReader], T]) -> T:
-        units = units_of(self._config.machines[machine])
-        unsaved = self.writer.unsaved(machine) + self._recorders[machine].unsaved()
+    async def _read_history(self, machine: str, query: Callable[[HistoryReader], T], polls: Sequence[Chunk] = ()) -> T:
+        settings = self._config.machines[machine]
+        signals = units_of(settings), sources_of(settings)
+        unsaved = [*self.writer.unsaved(machine), *self._recorders[machine].unsaved(), *polls]
         now_s = self.time_s()
         return await self._read(
-            lambda database: query(HistoryReader(database, self.timeline, machine, units, unsaved, now_s))
+            lambda database: query(HistoryReader(database, self.timeline, machine, *signals, unsaved, now_s))
         )
 
     async def _read(self, query: Callable[[sqlite3.Connection], T]) -> T:

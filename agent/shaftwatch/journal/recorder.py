@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from shaftwatch.config.journal import JournalSettings
 from shaftwatch.journal.chunks import RECENT_PERIOD_S, Chunk, Tier
+from shaftwatch.journal.sources import Source
 from shaftwatch.readings import Reading
 
 _CHUNK_ROWS = 60
@@ -16,8 +17,8 @@ _CAPTURE_LAG_S = 1.0  # the longest wait between an event and the call to captur
 class Series:
     """The rows of one tier that storage has yet to see."""
 
-    def __init__(self, machine: str, tier: Tier, period_s: float, units: dict[str, str | None]) -> None:
-        self._heading = machine, tier, period_s, units
+    def __init__(self, machine: str, tier: Tier, period_s: float, sources: dict[str, Source]) -> None:
+        self.heading = machine, tier, period_s, sources
         self._full: list[Chunk] = []
         self._stamps_s: list[float] = []
         self._cells = array("f")
@@ -32,7 +33,7 @@ class Series:
             self._stamps_s, self._cells, self._has_grown = [], array("f"), False
 
     def unsaved(self) -> list[Chunk]:
-        growing = [Chunk(*self._heading, self._stamps_s.copy(), self._cells.tobytes())] if self._has_grown else []
+        growing = [Chunk(*self.heading, self._stamps_s.copy(), self._cells.tobytes())] if self._has_grown else []
         return self._full + growing
 
     def take(self) -> list[Chunk]:
@@ -74,23 +75,23 @@ class Summary:
 
 class Recorder:
     def __init__(
-        self, machine: str, units: dict[str, str | None], settings: JournalSettings, poll_interval_s: float
+        self, machine: str, sources: dict[str, Source], settings: JournalSettings, poll_interval_s: float
     ) -> None:
-        self.settings = units, settings, poll_interval_s
+        self.settings = sources, settings, poll_interval_s
         self._before_s, self._after_s = settings.before_event, settings.after_event
-        self._index = {name: index for index, name in enumerate(units)}
+        self._index = {name: index for index, name in enumerate(sources)}
         periods: dict[Tier, float] = {"history": max(float(settings.period), poll_interval_s)}
         if (recent_s := max(RECENT_PERIOD_S, poll_interval_s)) < settings.period:
             periods["recent"] = recent_s
         self._summaries = [
-            Summary(Series(machine, tier, period_s, units), period_s, poll_interval_s, len(units))
+            Summary(Series(machine, tier, period_s, sources), period_s, poll_interval_s, len(sources))
             for tier, period_s in periods.items()
         ]
-        self._capture = Series(machine, "event", poll_interval_s, units)
+        self._capture = Series(machine, "event", poll_interval_s, sources)
         self._series = [self._capture, *(summary.series for summary in self._summaries)]
         self._polls: deque[tuple[float, array[float]]] = deque()
         self._capture_until_s = -math.inf
-        self._last = [math.nan] * len(units)
+        self._last = [math.nan] * len(sources)
         self._last_s: float | None = None
 
     def add(self, stamp_s: float, readings: Mapping[str, Reading]) -> None:
@@ -124,6 +125,13 @@ class Recorder:
 
     def unsaved(self) -> list[Chunk]:
         return [chunk for series in self._series for chunk in series.unsaved()]
+
+    def uncaptured(self) -> list[Chunk]:
+        """The latest polls, which are stored only if an event follows."""
+        series = Series(*self._capture.heading)
+        for poll in self._polls:
+            series.add(*poll)
+        return series.take()
 
     def take(self) -> list[Chunk]:
         return [chunk for series in self._series for chunk in series.take()]

@@ -94,11 +94,13 @@ def recent_history(config: "Config", machine: str, span_s: float, step_s: float 
     """The rows of the last `span_s`, oldest first, and no finer than `step_s` calls for. The agent may be down."""
     from shaftwatch.journal.database import reading
     from shaftwatch.journal.history import HistoryReader, units_of
+    from shaftwatch.journal.sources import sources_of
     from shaftwatch.journal.store import get_timeline
 
     flush_history(config.state_dir)
     with reading(config.state_dir) as database:
-        reader = HistoryReader(database, get_timeline(database), machine, units_of(config.machines[machine]))
+        settings = config.machines[machine]
+        reader = HistoryReader(database, get_timeline(database), machine, units_of(settings), sources_of(settings))
         return reader.recent(span_s, fine=step_s < config.journal.period)
 
 

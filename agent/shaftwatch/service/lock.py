@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -23,3 +23,9 @@ def try_lock(state_dir: Path) -> Iterator[bool]:
         yield free
     finally:
         os.close(descriptor)
+
+
+def is_locked(state_dir: Path) -> bool:
+    with suppress(OSError), try_lock(state_dir) as free:
+        return not free
+    return False

@@ -42,8 +42,10 @@ class Loader:
         rows = []
         with suppress(ShaftwatchError):  # a failing journal has an alarm of its own
             rows = await self._hub.journal.history(machine, parts.memory_s, parts.step_s)
-        await _in_thread(call, parts.recall, rows, self._hub.clock.now_s())
-        return model, parts, rows[0].age_s if rows else 0.0
+        now_s = self._hub.clock.now_s()
+        given = await _in_thread(call, parts.recall, rows, now_s)
+        spans_s = [now_s - readings[0].time_s for readings in given.values() if readings]
+        return model, parts, max(spans_s, default=rows[0].age_s if rows and not given else 0.0)
 
     def _load(self, folder: Path) -> "Model":
         from shaftwatch.models.model import load_model

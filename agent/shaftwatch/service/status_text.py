@@ -100,6 +100,8 @@ def _alarm(alarm: AlarmStatus) -> list[str]:
 
 
 def _bus(name: str, bus: BusStatus) -> str:
+    if not (bus.connected or bus.polls or bus.requests or bus.problem):
+        return f"Bus {name}: not used so far."
     counts = {
         "timeouts": bus.timeouts,
         "damaged replies": bus.damaged,

@@ -5,6 +5,7 @@ The agent does this before it attaches a model, and an update's trial before it 
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 
 from shaftwatch.config.machines import Machine
@@ -58,6 +59,8 @@ class Parts:
                 for row in rows
                 if row.age_s <= spec.memory_s and row.time_s >= start_s
             ]
+            # Steps count from the first reading, and an empty first step would put the forecast off by a whole one.
+            readings = list(dropwhile(lambda reading: None in reading, readings))
             given[name] = _abridge(readings, Stepper(spec.step_s, spec.aggregate, judge.running_speed))
             for reading in given[name]:
                 judge.update(*reading)
