@@ -9,6 +9,7 @@ from shaftwatch.levels import Level
 from shaftwatch.service.client import record
 from shaftwatch.service.trends import slope_per_h
 from support.agents import agent_inside, command, stored_events
+from support.device import write_config
 from support.programs import SHAFTWATCH, background, wait_until
 
 HEAVY = {"numpy", "onnxruntime", "pymodbus", "cryptography", "asyncio", "shaftwatch_training"}
@@ -33,6 +34,18 @@ def test_status_says_plainly_that_the_agent_is_not_running(config):
     assert plain.exit_code == for_programs.exit_code == 1
     assert "not running" in plain.stderr
     assert json.loads(for_programs.stdout)["running"] is False
+
+
+def test_status_does_not_take_an_agent_without_a_socket_for_none(tmp_path, config):
+    with agent_inside(config):
+        (tmp_path / "state/agent.sock").unlink()
+        done = command(config, "status")
+    assert (done.exit_code, "An agent holds" in done.stderr) == (1, True)
+
+
+def test_status_does_not_show_a_spare_bus_as_lost(tmp_path, bus):
+    with agent_inside(config := write_config(tmp_path, bus, buses={"turbine": bus, "spare": bus})):
+        assert "Bus spare: not used so far." in command(config, "status").stdout
 
 
 def test_a_misspelt_state_dir_is_named_instead_of_finding_no_agent(config):

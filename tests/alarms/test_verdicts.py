@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from shaftwatch.config.buses import Point
 from shaftwatch.monitor.assessment import Forecast
@@ -34,6 +35,25 @@ def test_the_shutdown_warning_gives_the_time_to_trip_with_its_range_and_why(time
     assert rig.poll(0.16) == [f"{WARNING} raised"]
     for part in (words, "within 10 h is 72 %", "60 % above normal", "0.16 mm", "0.22 mm", "14000 rpm", "reduce load"):
         assert part in rig.message(WARNING)
+
+
+def test_a_warning_beyond_the_trip_limit_gives_no_time_to_trip():
+    rig, _ = judged(trip_likely=True, forecast=forecast(0, 0, 0))
+    rig.poll(0.23)
+    assert "to trip" not in rig.message(WARNING)
+
+
+def test_a_warning_for_a_slow_fault_does_not_claim_that_a_trip_is_coming():
+    rig, _ = judged(trip_likely=True, forecast=replace(forecast(None, None, None), trip_probability=0.02))
+    rig.poll(0.17)
+    assert rig.message(WARNING).startswith("Risen to near the trip limit")
+
+
+def test_readings_that_the_model_disbelieves_clear_nothing():
+    rig, judge = judged(changed=True, trip_likely=True)
+    rig.poll(0.16)
+    judge.says = {"mismatch": True}
+    assert rig.poll(0.01, times=30) == ["NORMAL_MISMATCH raised"]
 
 
 def test_a_model_that_judges_replaces_the_stand_in_but_not_the_sites_alert():

@@ -164,6 +164,22 @@ def test_a_wrong_scale_is_noticed_after_good_history_and_forgotten_once_it_is_co
         assert agent.status()["machines"]["GT-1"]["level"] == "normal"
 
 
+def test_a_rise_older_than_the_models_memory_is_not_taken_for_wrong_scaling_after_a_reload(site, turbine):
+    model = altered_model(site.folder / "model", step_s=0.004)  # it remembers 0.8 s
+    config = site.configure(turbine.bus, {"model": str(model), **one_channel(trip=1.0)})
+    with agent_inside(config) as agent:
+        agent.wait_for("MODEL_LOADED")
+        agent.wait_for_polls(5)
+        turbine.vibration_mm = 2.5 * NORMAL_MM
+        agent.wait_for("VIBRATION_CHANGE", "raised")
+        agent.wait_for_polls(25)
+        agent.reload()
+        wait_until(lambda: len(agent.said("MODEL_LOADED")) == 2)
+        agent.wait_for_polls(10)
+
+        assert agent.said("NORMAL_MISMATCH") == []
+
+
 def test_the_gas_path_diagnosis_is_attached_with_its_history(site):
     healthy = model_module.load_model(DEMO_MODEL).gas_path.examples()[0]
     registers = [round(healthy["speed"]), 1000, *(round(healthy[name] / at["scale"]) for name, at in GAS_PATH.items())]

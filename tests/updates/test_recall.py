@@ -45,6 +45,6 @@ def test_a_history_that_begins_with_a_lost_sensor_still_gives_a_forecast(site):
     site.record([float("nan"), NORMAL_MM, NORMAL_MM], period_s=1.0)
     config = load_config(site.config)
     parts = Parts(load_model(DEMO_MODEL), config.machines["GT-1"], {})
-    parts.recall(recent_history(config, "GT-1", 60), 0.0)
+    parts.recall(recent_history(config, "GT-1", 1e6), 0.0)
 
     assert parts.judges["compressor"].assessment.forecast

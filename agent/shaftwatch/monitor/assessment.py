@@ -45,3 +45,6 @@ class Judge(Protocol):
 
     def update(self, now_s: float, speed: float | None, value: float | None) -> Assessment:
         """Take one poll; None is a bad reading. Returns the same object until it has judged again."""
+
+    def trust(self) -> None:
+        """Take readings far above the normal for the machine's own, and not for wrong scaling."""

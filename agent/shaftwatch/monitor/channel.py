@@ -10,7 +10,7 @@ from shaftwatch.monitor.limits import Delayed, Limit
 from shaftwatch.monitor.rotor import Rotor
 from shaftwatch.monitor.sensor import Sensor
 from shaftwatch.monitor.verdicts import Verdicts
-from shaftwatch.monitor.wording import sentences, time_to_trip
+from shaftwatch.monitor.wording import model_grounds, sentences, time_to_trip
 from shaftwatch.readings import Reading
 from shaftwatch.snapshot import ChannelStatus
 from shaftwatch.units import format_value
@@ -58,6 +58,11 @@ class ChannelMonitor:
     def warns(self) -> bool:
         """Whether the shutdown warning has a cause, whatever the vote."""
         return self.alert.active or self._verdicts.trip_likely
+
+    @property
+    def has_risen(self) -> bool:
+        """Whether a model that agreed with the readings has seen them leave its normal."""
+        return (self._verdicts.changed or self._verdicts.trip_likely) and not self._verdicts.mismatch
 
     @property
     def crossed_s(self) -> float:
@@ -213,19 +218,21 @@ class ChannelMonitor:
         assessment = self.assessment
         why = assessment.why if assessment else ""
         forecast = assessment.forecast if assessment and self._verdicts.judging else None
+        outlook = "" if (self.reading.value or 0.0) >= self.settings.trip else time_to_trip(forecast)
         if alarm is self.danger:
             return sentences(f"The trip limit is passed: {self._facts()}.", why)
         if alarm is self.warning:
-            grounds = "Heading for a trip" if self._verdicts.trip_likely else self._alert_grounds()
-            return sentences(f"{grounds}: {self._facts()}.", time_to_trip(forecast), why)
+            grounds = model_grounds(forecast) if self._verdicts.trip_likely else self._alert_grounds()
+            return sentences(f"{grounds}: {self._facts()}.", outlook, why)
         if alarm is self._change:
-            outlook = time_to_trip(forecast) if forecast and forecast.trip_probability >= 0.01 else ""
-            return sentences(f"Changed from its normal: {self._facts()}.", why, outlook)
+            in_sight = forecast and forecast.trip_probability >= 0.01
+            return sentences(f"Changed from its normal: {self._facts()}.", why, outlook if in_sight else "")
         if alarm is self._mismatch:
             return sentences(
-                f"The first readings are far from the model's normal: {self._facts()}.",
+                f"Far from the model's normal: {self._facts()}.",
                 why,
-                "Either the sensor's scaling is wrong, or the machine has changed. The fixed limits judge meanwhile.",
+                "Either the sensor or its scaling is wrong, or the machine has changed.",
+                "The fixed limits judge meanwhile.",
             )
         if alarm is self._outvoted:
             return f"This channel calls for an alarm, but too few others agree: {self._facts()}."

@@ -14,7 +14,7 @@ VIBRATION_CHANGE = Code("VIBRATION_CHANGE", Level.ADVISORY, "Take a spectrum and
 NORMAL_MISMATCH = Code(
     "NORMAL_MISMATCH",
     Level.ADVISORY,
-    "Compare the value with a portable meter. Correct the channel's scale and unit if they differ; "
+    "Compare the value with a portable meter. If they differ, check the sensor's mounting, scale and unit; "
     "otherwise inspect the machine, and run `shaftwatch rebaseline` if it is healthy.",
 )
 OUTVOTED = Code("OUTVOTED", Level.ADVISORY, "Check this sensor and its mounting now, with a portable meter.")

@@ -84,3 +84,6 @@ class _OtherSpeedUnit:
         self.assessment = self._judge.update(now_s, None if speed is None else speed / self._per_speed, value)
         self.steps = self._judge.steps
         return self.assessment
+
+    def trust(self) -> None:
+        self._judge.trust()

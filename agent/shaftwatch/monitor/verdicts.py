@@ -32,7 +32,7 @@ class Verdicts:
             self._judgements_due -= 1
             self._steps_due -= stepped
             self.settled = self._judgements_due <= 0 and self._steps_due <= 0
-        holds = not self.settled
+        holds = not (self.settled and self.judging)
         self.changed = bool(assessment.changed) or (self.changed and holds)
         self.trip_likely = bool(assessment.trip_likely) or (self.trip_likely and holds)
         self.mismatch = bool(assessment.mismatch) or (self.mismatch and holds)

@@ -3,6 +3,13 @@
 from shaftwatch.durations import format_duration
 from shaftwatch.monitor.assessment import Forecast
 
+UNLIKELY = 0.05  # with a lesser chance of a trip, the model warns for the level and not for the pace
+
+
+def model_grounds(forecast: Forecast | None) -> str:
+    slow = forecast is not None and forecast.trip_probability < UNLIKELY
+    return "Risen to near the trip limit" if slow else "Heading for a trip"
+
 
 def time_to_trip(forecast: Forecast | None) -> str:
     if forecast is None:

@@ -43,7 +43,8 @@ class Loader:
         with suppress(ShaftwatchError):  # a failing journal has an alarm of its own
             rows = await self._hub.journal.history(machine, parts.memory_s, parts.step_s)
         now_s = self._hub.clock.now_s()
-        given = await _in_thread(call, parts.recall, rows, now_s)
+        risen = {name for name, channel in self._hub.monitors[machine].channels.items() if channel.has_risen}
+        given = await _in_thread(call, parts.recall, rows, now_s, risen)
         spans_s = [now_s - readings[0].time_s for readings in given.values() if readings]
         return model, parts, max(spans_s, default=rows[0].age_s if rows and not given else 0.0)
 

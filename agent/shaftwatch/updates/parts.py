@@ -4,7 +4,7 @@ The agent does this before it attaches a model, and an update's trial before it 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -48,8 +48,11 @@ class Parts:
         self.memory_s = max((memory_s for memory_s, _ in needs), default=0.0)
         self.step_s = min((step_s for _, step_s in needs), default=math.inf)
 
-    def recall(self, rows: Sequence[Row], now_s: float) -> dict[str, list[Past]]:
-        """Feed the rows that were read at `now_s`, oldest first. Returns what each judge was given."""
+    def recall(self, rows: Sequence[Row], now_s: float, risen: Collection[str] = ()) -> dict[str, list[Past]]:
+        """Feed the rows that were read at `now_s`, oldest first. Returns what each judge was given.
+
+        The `risen` channels were seen to leave their normal, perhaps before the first row.
+        """
         given = {}
         for name, judge in self.judges.items():
             spec, baseline = self.specs[name], self._baselines.get(name)
@@ -61,6 +64,8 @@ class Parts:
             ]
             # Steps count from the first reading, and an empty first step would put the forecast off by a whole one.
             readings = list(dropwhile(lambda reading: None in reading, readings))
+            if readings and name in risen:  # with none, the scaling may have been changed since
+                judge.trust()
             given[name] = _abridge(readings, Stepper(spec.step_s, spec.aggregate, judge.running_speed))
             for reading in given[name]:
                 judge.update(*reading)
