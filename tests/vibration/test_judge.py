@@ -42,8 +42,21 @@ def test_a_moderate_jump_is_an_advisory_until_steps_confirm_it(poll):
 def test_a_burst_of_a_few_seconds_is_not_a_change(poll):
     poll(295, 0.098)
 
-    assert not poll(25, 0.2).changed
+    assert not poll(25, 0.15).changed
     assert not poll(60, 0.098).changed
+
+
+def test_spikes_near_the_limit_are_not_a_change(poll):
+    for _ in range(10):
+        poll(3, 0.098)
+        assert not poll(2, 0.21).changed
+
+
+def test_a_rise_within_seconds_is_warned_of_as_soon_as_by_a_fixed_alert_and_the_warning_passes_with_it(poll):
+    poll(5, 0.098)
+
+    assert poll(3, 0.18).trip_likely
+    assert not poll(400, 0.098).trip_likely
 
 
 def test_a_lost_sensor_clears_no_verdict(poll):

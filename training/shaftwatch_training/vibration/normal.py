@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.ndimage import binary_dilation, binary_opening, label
 
 from shaftwatch.models.normal import Normal
 
@@ -60,8 +59,10 @@ def find_healthy(excess: Array, trip_excess: float, over_trip: Mask) -> tuple[fl
         typical = float(np.median(level[usual]))
         wander = max(typical - float(np.quantile(level[usual], 0.16)), LEAST_SPREAD)
         usual = level <= typical + max(4 * wander, 0.25 * trip_excess)
-    tripped = binary_dilation(binary_opening(over_trip, np.ones(2)), iterations=3)
-    stretches, _ = label((level > typical + wander) | tripped)
+    # Two rows in succession over the limit are a trip, and the three rows either side belong to it.
+    tripped = np.convolve(over_trip[1:] & over_trip[:-1], np.ones(8))[3 : 3 + len(level)] > 0
+    raised = (level > typical + wander) | tripped
+    stretches = np.cumsum(np.diff(raised, prepend=False)) * raised
     healthy = ~np.isin(stretches, stretches[~usual | tripped]) & ~over_trip
     return typical, healthy if healthy.sum() >= 0.2 * len(healthy) else usual
 

@@ -1,7 +1,5 @@
 """Has the channel changed from its normal? This is the advisory's evidence."""
 
-from collections import deque
-
 from shaftwatch.models.vibration import Thresholds
 from shaftwatch.monitor.vibration.trend import Despiker
 
@@ -42,26 +40,18 @@ class Departure:
     def __init__(self, thresholds: Thresholds) -> None:
         self._thresholds = thresholds
         self.windows = Windows()
-        self._glances = deque([0.0] * 3, maxlen=3)
         self._run_in = 0.0  # how far the normal has followed vibration down; it never follows it up
-        self._gradual, self._sudden = Latch(CALM_JUDGEMENTS), Latch(CALM_JUDGEMENTS)
-        self.evidence = ""
+        self._latch = Latch(CALM_JUDGEMENTS)
+        self.evidence = ""  # what raised it
 
     @property
     def changed(self) -> bool:
-        return self._gradual.on or self._sudden.on
-
-    @property
-    def sudden(self) -> bool:
-        return self._sudden.on
+        return self._latch.on
 
     @property
     def at_rest(self) -> bool:
         """No sign of a rise at all. A change dates from the last time that this was so."""
-        quiet = (
-            self.windows.medium < self._thresholds.windows[2] / 2 and self._glances[-1] < self._thresholds.sudden / 2
-        )
-        return quiet and not self.changed
+        return self.windows.medium < self._thresholds.windows[2] / 2 and not self.changed
 
     def step(self, excess: float) -> None:
         short, medium, long = self.windows.add(excess)
@@ -71,14 +61,4 @@ class Departure:
         raised = short > limits[0] or medium > limits[1] or long > limits[2]
         if raised and not self.changed:
             self.evidence = "a jump" if short > limits[0] else "a rise" if medium > limits[1] else "a slow rise"
-        self._gradual.update(raised=raised, calm=long < limits[2] / 2 and medium < limits[2])
-
-    def glance(self, excess: float) -> float:
-        """Judge one reading between steps, and return the level that the last three have all reached."""
-        self._glances.append(excess)
-        level, limit = min(self._glances), self._thresholds.sudden
-        raised = level > limit
-        if raised and not self.changed:
-            self.evidence = "a jump"
-        self._sudden.update(raised=raised, calm=level < 0.7 * limit)
-        return level
+        self._latch.update(raised=raised, calm=long < limits[2] / 2 and medium < limits[2])

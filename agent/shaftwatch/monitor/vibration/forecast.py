@@ -18,6 +18,7 @@ ERROR_RATE = 0.03
 # the onset of a fault, which no band sees coming.
 TAIL = 0.042
 EDGE_RATE, LEAST_EDGE, MOST_EDGE = 0.04, 1.0, 6.0
+QUICK_STEPS = 30  # the rates hold in full up to this far ahead
 SIDES = np.array([[-1.0], [1.0]])
 TINY = 1e-10
 
@@ -31,8 +32,12 @@ class Forecaster:
         self._count = len(calibration.losses)
         self._losses = np.array([calibration.losses] * 2)
         self._errors, self._edges = np.array(calibration.errors), np.array(calibration.edges)
-        self._errors_per_noise = self._errors / spec.noise
+        self._usual_errors = np.maximum(self._errors - spec.noise, 0.0)  # the part that is not one step's noise
         self._reach = np.sqrt(self._ahead / spec.horizon)
+        # Errors far ahead stay alike for many steps, so they are learnt from more slowly.
+        slowing = np.minimum(QUICK_STEPS / self._ahead, 1.0)
+        self._memory_rates, self._error_rate = MEMORY_RATES * slowing, ERROR_RATE * slowing
+        self._edge_rate = EDGE_RATE * slowing
         self._taps = deque([0.0] * spec.output_taps, maxlen=spec.output_taps)
         self._states = [0.0] * spec.states
         # What was said about each coming step: the forecasters, then the median and the band's two edges.
@@ -55,7 +60,7 @@ class Forecaster:
         weights = np.exp(np.minimum.reduce(penalty) - penalty)
         said[0] = np.add.reduce(weights * forecasts) / np.add.reduce(weights)
         # Errors at the horizon are known only a horizon late, so roughness and the present rise widen the band too.
-        expected = 0.5 * self._errors + (0.4 * trend.scale) * self._errors_per_noise
+        expected = 0.5 * self._errors + 0.4 * (self._usual_errors + trend.scale)
         expected += (0.3 * abs(trend.level - trend.past)) * self._reach
         said[1:] = said[0] + SIDES * self._edges * expected
         if not self._step:
@@ -70,8 +75,8 @@ class Forecaster:
         return Calibration(self._losses[1].tolist(), (self._errors + TINY).tolist(), (low, high))
 
     def _score(self, errors: Array) -> None:
-        self._losses += MEMORY_RATES * (errors[: self._count] ** 2 + TINY - self._losses)
-        self._errors += ERROR_RATE * (np.abs(errors[self._count]) - self._errors)
+        self._losses += self._memory_rates * (errors[: self._count] ** 2 + TINY - self._losses)
+        self._errors += self._error_rate * (np.abs(errors[self._count]) - self._errors)
         # An edge steps out when it is passed and creeps in otherwise, so it settles where TAIL of outcomes pass it.
-        self._edges += EDGE_RATE * ((SIDES * errors[self._count + 1 :] < 0) - TAIL)
+        self._edges += self._edge_rate * ((SIDES * errors[self._count + 1 :] < 0) - TAIL)
         np.minimum(np.maximum(self._edges, LEAST_EDGE), MOST_EDGE, out=self._edges)

@@ -14,10 +14,10 @@ from shaftwatch.monitor.steps import Stepper
 from shaftwatch.monitor.vibration import condition, risk
 from shaftwatch.monitor.vibration.departure import Departure
 from shaftwatch.monitor.vibration.forecast import Forecaster
+from shaftwatch.monitor.vibration.jumps import JumpWatch
 from shaftwatch.monitor.vibration.scaling import ScalingCheck
 from shaftwatch.monitor.vibration.trend import Trend
 
-GLANCE_S = 15.0  # a model with longer steps also judges a reading this often
 RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
 
 
@@ -42,11 +42,15 @@ class VibrationJudge:
         self._scaling = ScalingCheck(self._normal, self._spec.thresholds.sudden)
         self._trend = Trend(self._spec.horizon, self._spec.noise)
         self._departure = Departure(self._spec.thresholds)
+        self._jumps = JumpWatch(self._spec.thresholds.sudden, self._spec.step_s)
+        self._near = risk.NEAR_SHARE * self._trip
         self._forecaster = Forecaster(model)
         self._warning = risk.TripWarning(self._spec.horizon)
         self._forecast: Forecast | None = None
         self._vote: Vote | None = None
-        self._glanced_s = self._at_rest_s = -math.inf
+        self._lifted: Forecast | None = None  # replaces the last step's forecast after a jump
+        self._warned_of_jump = False
+        self._at_rest_s = -math.inf
 
     def update(self, now_s: float, speed: float | None, value: float | None) -> Assessment:
         value = None if value is None else value / self._scale
@@ -67,10 +71,10 @@ class VibrationJudge:
         elif not self._knows(speed):
             self._pause("unseen_speed")
         else:
-            if self._spec.step_s > GLANCE_S and now_s - self._glanced_s >= GLANCE_S:
+            if self._jumps.is_due(now_s, value >= self._near or not self._scaling.passed, between_steps=not judged):
                 if not self._scaling.collapsed:
                     self._glance(speed, value, between_steps=not judged)
-                self._glanced_s, judged = now_s, True
+                judged = True
             if judged or self.assessment.state != "judging":
                 self._report(now_s, speed, value, judged)
         return self.assessment
@@ -78,6 +82,10 @@ class VibrationJudge:
     def trust(self) -> None:
         """Skip the check of the first readings: an earlier judge passed it, and has seen the rise since."""
         self._scaling.passed, self._scaling.ratio = True, None
+
+    @property
+    def _changed(self) -> bool:
+        return self._departure.changed or self._jumps.jumped
 
     def _knows(self, speed: float) -> bool:
         return speed >= self.running_speed and self._normal.covers(speed)
@@ -88,11 +96,12 @@ class VibrationJudge:
         if state == "stopped":
             self._trend.restart()
             self._warning = risk.TripWarning(self._spec.horizon)
-            self._forecast = self._vote = None
+            self._forecast = self._lifted = self._vote = None
+            self._warned_of_jump = False
         self.assessment = replace(
             self.assessment,
             state=state,
-            trip_likely=self.assessment.trip_likely and self._warning.on,
+            trip_likely=self.assessment.trip_likely and state != "stopped",
             condition=UNFAMILIAR if state == "unseen_speed" else None,
             normal=None,
             forecast=None,
@@ -107,23 +116,26 @@ class VibrationJudge:
         median, low, high = np.maximum((np.exp(said) - normal.offset) * self._scale, 0.0).tolist()
         coming = min(float(said[0, 0]), trend.ceiling)
         outlook, recognised = self._weigh(speed, centre, trend.level, coming)
-        signs = risk.Signs(self._departure.changed, recognised, normal.from_log(coming) >= risk.NEAR_SHARE * self._trip)
+        signs = risk.Signs(self._changed, recognised, normal.from_log(coming) >= self._near)
         trip_share = normal.from_log(centre + self._departure.windows.long) / self._trip
         self._warning.update(outlook.probability, signs, trip_share)
         self._forecast = self._forecast_of(median, low, high, outlook)
+        if self._warning.on:  # the steps have caught up with any jump
+            self._lifted, self._warned_of_jump = None, False
 
     def _glance(self, speed: float, value: float, between_steps: bool) -> None:
-        """A sudden rise must not wait hours for the next step. A minute's evidence warns only near the limit."""
-        level, centre = self._departure.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
+        """So little evidence warns only near the limit. It lifts the last step's forecast until the steps catch up."""
+        level, centre = self._jumps.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
         vibration = self._normal.from_log(centre + level)
-        if not (between_steps and self._departure.sudden and vibration >= risk.NEAR_SHARE * self._trip):
-            return
-        outlook, _ = self._weigh(speed, centre, level, centre + level)
-        self._warning.update(outlook.probability, risk.Signs(changed=True, recognised=False, near=True), 1.0)
-        if old := self._forecast:
-            lift = max(vibration * self._scale - old.median[0], 0.0)
-            median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
-            self._forecast = self._forecast_of(median, low, high, outlook)
+        if not self._jumps.jumped:
+            self._lifted, self._warned_of_jump = None, False
+        elif between_steps and vibration >= self._near:
+            self._warned_of_jump = True
+            if old := self._forecast:
+                outlook, _ = self._weigh(speed, centre, level, centre + level)
+                lift = max(vibration * self._scale - old.median[0], 0.0)
+                median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
+                self._lifted = self._forecast_of(median, low, high, outlook)
 
     def _forecast_of(self, median: list[float], low: list[float], high: list[float], outlook: risk.Outlook) -> Forecast:
         return Forecast(self._ahead_s, median, low, high, outlook.probability, outlook.time_to_trip(self._ahead_s[-1]))
@@ -137,12 +149,12 @@ class VibrationJudge:
             faulty_share = self._vote.shares.get(condition.FAULTY, 0.0)
         gap = self._normal.to_log(self._trip) - coming
         # Rises within the normal wander lead nowhere, and nor do large ratios between values far below the limit.
-        telling = self._departure.changed and self._normal.from_log(coming) > risk.LEAST_SHARE * self._trip
+        telling = self._changed and self._normal.from_log(coming) > risk.LEAST_SHARE * self._trip
         rise, excess = (level - past, level) if telling else (0.0, 0.0)
         return risk.outlook(gap, rise, excess, self._trend.jitter, faulty_share), faulty_share >= RECOGNISED_SHARE
 
     def _report(self, now_s: float, speed: float, value: float, judged: bool) -> None:
-        if self._departure.at_rest or self._at_rest_s == -math.inf:
+        if (self._departure.at_rest and self._jumps.at_rest) or self._at_rest_s == -math.inf:
             self._at_rest_s = now_s
         low, middle, high = self._normal.band(speed)
         if judged:
@@ -150,26 +162,26 @@ class VibrationJudge:
         trusted, blind = self._scaling.passed, self._scaling.collapsed
         self.assessment = Assessment(
             state="judging",
-            changed=trusted and self._departure.changed,
-            trip_likely=trusted and self._warning.on,
+            changed=trusted and self._changed,
+            trip_likely=trusted and (self._warning.on or self._warned_of_jump),
             mismatch=self._scaling.ratio is not None,
             why=self._why(now_s, value, middle),
             condition=UNFAMILIAR if blind else self._vote.label if self._vote else None,
             normal=(low * self._scale, middle * self._scale, high * self._scale),
-            forecast=None if blind else self._forecast,
+            forecast=None if blind else self._lifted or self._forecast,
         )
 
     def _why(self, now_s: float, value: float, usual: float) -> str:
         if self._scaling.ratio is not None:
             return f"The readings are {self._scaling.ratio:.2g} times the model's normal for their speed."
-        if not (self._departure.changed or self._warning.on):
+        if not (self._changed or self._warning.on):
             return ""
         reasons = []
-        if self._departure.changed:
+        if self._changed:
             since = format_duration(now_s - self._at_rest_s)
             share = value / usual - 1 if usual else math.inf
             distance = f"{100 * share:.0f} % above" if 0 < share < math.inf else "away from"
-            evidence = self._departure.evidence
+            evidence = self._departure.evidence if self._departure.changed else "a jump"
             reasons.append(f"It is {distance} its normal for this speed, after {evidence} that began {since} ago.")
         if self._warning.on and self._vote and self._vote.label == condition.FAULTY:
             reasons.append("ARTMAP matches it to states that ended in a trip.")
