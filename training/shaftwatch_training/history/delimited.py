@@ -126,8 +126,9 @@ def _parse_typed(path: Path, read: pyarrow.csv.ReadOptions, header: Header, head
             types[column] = pa.float64()
     parse = pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False)
     convert = pyarrow.csv.ConvertOptions(column_types=types, strings_can_be_null=True, null_values=[""])
-    with contextlib.suppress(pa.ArrowInvalid), pa.input_stream(path, None) as stream:
-        return pyarrow.csv.read_csv(stream, read, parse, convert)
+    pool = pa.system_memory_pool()  # Arrow's own takes longer to fault its pages in than the parsing takes
+    with contextlib.suppress(pa.ArrowInvalid), pa.OSFile(str(path), memory_pool=pool) as stream:
+        return pyarrow.csv.read_csv(stream, read, parse, convert, pool)
     return None
 
 

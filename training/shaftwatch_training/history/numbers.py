@@ -140,8 +140,8 @@ def _plain_numbers(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _floats(cells: pa.ChunkedArray) -> Floats:
-    values: Floats = np.require(cells.cast(pa.float64(), safe=False).to_numpy(), requirements="W")
-    return values
+    chunks = cells.cast(pa.float64(), safe=False).chunks
+    return np.concatenate([np.empty(0), *(chunk.to_numpy(zero_copy_only=False) for chunk in chunks)])
 
 
 def _decimal_mark(cell: str) -> str | None:

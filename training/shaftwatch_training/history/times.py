@@ -98,7 +98,9 @@ def _one_column(grid: Grid, column: Column, options: ReadOptions, findings: Find
 
 def _seconds(cells: pa.ChunkedArray) -> Floats:
     micros = cells.cast(pa.timestamp("us", cells.type.tz), safe=False).cast(pa.int64())
-    return np.concatenate([chunk.to_numpy(zero_copy_only=False) / 1e6 for chunk in micros.chunks])
+    time_s = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in micros.chunks], dtype=np.float64)
+    time_s /= 1e6
+    return time_s
 
 
 def _placed(grid: Grid, column: Column, time_s: Floats, parsed: Parsed) -> Stamps:
