@@ -245,3 +245,26 @@ def test_a_damaged_or_newer_part_is_refused(tmp_path, name, damage, cause):
     (tmp_path / name).write_text(json.dumps(damage(json.loads((tmp_path / name).read_text()))))
     with pytest.raises(InputError, match=cause):
         open_model(tmp_path)
+
+
+@pytest.mark.parametrize("reading", ["Bad", 0.0])
+def test_a_dead_sensor_is_named_as_the_cause_of_a_failed_fit(reading):
+    with pytest.raises(InputError, match="t5 never changes or has no good reading"):
+        fit(history(200).assign(t5=reading), FitOptions(engine=ENGINE_FILE, units=STEADY_UNITS))
+
+
+def test_a_lost_sensor_is_not_blamed_for_what_the_others_show():
+    rows = history(100, severities(free_turbine_flow=0.01, free_turbine_efficiency=0.05)).drop(columns="t5")
+    findings = " ".join(diagnose(fitted().model, pd.concat([rows, history(1000).drop(columns="t5")])).rows["finding"])
+    assert "free_turbine" in findings
+    assert "t5_sensor" not in findings
+
+
+def test_diagnose_reads_a_folder_and_never_writes_over_the_model(tmp_path):
+    model, exports = tmp_path / "model", tmp_path / "exports"
+    fitted().save(model)
+    exports.mkdir()
+    history(20).to_csv(exports / "today.csv", index=False)
+    assert train("gaspath", "diagnose", model, exports, "--out", tmp_path / "rows.csv").exit_code == 0
+    assert train("gaspath", "diagnose", model, exports, "--out", model / "manifest.json").exit_code == 2
+    assert open_model(model).spec == fitted().model.spec

@@ -126,7 +126,8 @@ class Evidence:
         severity = (weights * fit.severity).sum(axis=1)
         variance = (weights * (fit.variance + (fit.severity - severity[:, None]) ** 2)).sum(axis=1)
 
-        named, together, probability = self._name(posterior, severity / np.sqrt(variance))
+        visible = np.abs(pools.signatures).max(axis=2) > 0
+        named, together, probability = self._name(posterior, severity / np.sqrt(variance), visible)
         known = (fit.misfit[np.arange(len(logs)), logs.argmax(axis=1)] <= 1) & named.any(axis=1)
         return Verdicts(known, named, together, probability, posterior @ self._members, severity, np.sqrt(variance))
 
@@ -168,16 +169,16 @@ class Evidence:
             np.einsum("pkj,kjc->pkc", variance, places),
         )
 
-    def _name(self, posterior: Array, sizes: Array) -> tuple[Mask, Mask, Array]:
+    def _name(self, posterior: Array, sizes: Array, visible: Mask) -> tuple[Mask, Mask, Array]:
         """The likeliest cause, with those that look like it and any close rival; or a pair, if both are clear.
 
-        `sizes` are the severities in their own standard deviations.
+        `sizes` are the severities in their own standard deviations. A bias in a lost sensor is not `visible`.
         """
         rows = np.arange(len(posterior))
         chances = posterior @ self._covers
         best = chances.argmax(axis=1)
         rivals = (posterior * ~self._covers.T[best]) @ self._covers > RIVAL * chances[rows, best, None]
-        named = (self._alike[best] | rivals) & (self._signed | (sizes > 0))
+        named = (self._alike[best] | rivals) & visible & (self._signed | (sizes > 0))
         top = self._members[posterior.argmax(axis=1)]
         both = (posterior * (top.astype(int) @ self._members.T == 2)).sum(axis=1)
         together = (both >= BOTH) & ((top & (np.abs(sizes) > CLEAR)).sum(axis=1) == 2)

@@ -6,6 +6,7 @@ import click
 from shaftwatch.cli import duration, echo_json, json_option
 from shaftwatch.durations import parse_duration
 from shaftwatch_training.commands._history import table_options
+from shaftwatch_training.commands._outputs import OUTPUT, check_outputs
 from shaftwatch_training.gaspath.options import Baseline, FitOptions
 from shaftwatch_training.history import ReadOptions
 
@@ -19,7 +20,7 @@ def command() -> None:
 
 
 @command.command("fit")
-@click.argument("files", nargs=-1, type=FILE)
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
 @click.option(
     "--out", type=click.Path(path_type=Path), help="The model folder; its other parts stay. Unset, only report."
 )
@@ -60,10 +61,13 @@ def fit_command(
     ambient_pressure, humidity and output_speed are found unaided. With --engine and no FILES, it reports
     on a set of sensors before there is any history.
     """
+    from shaftwatch_training.export.folder import existing_parts
     from shaftwatch_training.gaspath.fit import fit
     from shaftwatch_training.gaspath.summaries import describe_fit, summarise_fit
     from shaftwatch_training.report import add_gas_path
 
+    if out:
+        existing_parts(out)  # refuses an unsuitable folder before the work, not after it
     fitted = fit(
         files or None, FitOptions(**{name: value for name, value in given.items() if value is not None}), read_options
     )
@@ -81,8 +85,8 @@ def fit_command(
 
 @command.command("diagnose")
 @click.argument("model", type=click.Path(path_type=Path))
-@click.argument("files", nargs=-1, required=True, type=FILE)
-@click.option("--out", type=click.Path(path_type=Path, dir_okay=False), help="Write every row's diagnosis as CSV.")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", type=OUTPUT, help="Write every row's diagnosis as CSV.")
 @click.option("--transients", is_flag=True, help="The files are recorded transients.")
 @table_options
 @json_option
@@ -94,8 +98,7 @@ def diagnose_command(
     from shaftwatch_training.gaspath.summaries import describe_diagnoses, summarise_diagnoses
     from shaftwatch_training.history import write_csv
 
-    if out and out.exists() and any(map(out.samefile, files)):
-        raise click.BadParameter("is one of the history files, which it would overwrite.", param_hint="--out")
+    check_outputs({"--out": out}, model, files)
     diagnoses = diagnose(open_model(model, transients), files, read_options)
     if out:
         write_csv(out, diagnoses.rows)

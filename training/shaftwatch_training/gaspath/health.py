@@ -83,7 +83,7 @@ def _require_enough(healthy: Records, options: FitOptions, notes: list[str], sha
 def _require_ratios(healthy: Records, sensors: list[Signal]) -> None:
     for sensor, readings in zip(sensors, healthy.readings.T, strict=True):
         if np.ptp(readings) == 0:
-            raise InputError(f"{sensor.column} never changes, so it tells nothing. Name the others with --sensor.")
+            raise InputError(f"{sensor.column} never changes while the machine runs. Name the others with --sensor.")
         if np.quantile(readings, 0.1) <= 0:
             raise InputError(
                 f"{sensor.column} is often zero or less while the machine runs, so it has no relative deviation. "

@@ -1,10 +1,12 @@
 """Samples from a history: of steady running, as the gateway would take them, or of recorded transients."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from shaftwatch.models.gaspath_evidence import Indices, Mask, Pools, pool
@@ -13,6 +15,7 @@ from shaftwatch.monitor.diagnosis import State
 from shaftwatch.monitor.diagnosis_samples import Sampler, Steadiness
 from shaftwatch_training.gaspath.engine.gas import Array
 from shaftwatch_training.history import ReadOptions, Sources, Table, read_table
+from shaftwatch_training.history.sources import list_files
 
 GAP_PERIODS = 5  # a longer pause between rows ends a recording
 LONGEST_RECORDING_S = 600.0  # a longer one is a log, in which the transients have to be found
@@ -65,8 +68,9 @@ class Samples:
 def read_tables(sources: Sources, options: ReadOptions | None, apart: bool) -> list[Table]:
     """Recordings of transients are read apart, since each may count its time from zero."""
     options = options or ReadOptions()
-    if apart and isinstance(sources, list | tuple):
-        return [read_table([path], options) for path in sources]
+    if apart and not isinstance(sources, pd.DataFrame):
+        given = [sources] if isinstance(sources, str | os.PathLike) else sources
+        return [read_table(path, options) for source in given for path in list_files([source])]
     return [read_table(sources, options)]
 
 

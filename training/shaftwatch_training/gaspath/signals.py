@@ -14,6 +14,7 @@ from shaftwatch_training.gaspath.engine.matching import LOADS, OUTPUTS, SURROUND
 from shaftwatch_training.gaspath.options import FitOptions
 from shaftwatch_training.gaspath.patterns import STEADY_SENSORS
 from shaftwatch_training.history import Table
+from shaftwatch_training.history.table import is_dead
 
 MOST_CONDITIONS, MOST_SENSORS = 6, 24
 
@@ -56,6 +57,9 @@ def choose_signals(
     signals = _with_units([*conditions, *sensors], options.units)
     if engine:
         _check_roles(conditions, sensors, loads)
+    if table:
+        _refuse_dead(table, sensors)
+    if engine:
         _check_units(signals, table, engine)
     return signals[: len(conditions)], signals[len(conditions) :]
 
@@ -124,6 +128,15 @@ def _check_names(conditions: list[Signal], sensors: list[Signal]) -> None:
     for words in zip(*((signal.name, signal.column) for signal in [*conditions, *sensors]), strict=True):
         if twice := [word for word in words if words.count(word) > 1]:
             raise InputError(f"{twice[0]} is given twice. Give each signal once: as the load, a condition or a sensor.")
+
+
+def _refuse_dead(table: Table, sensors: list[Signal]) -> None:
+    for sensor in sensors:
+        if is_dead(table.column(sensor.column)):
+            raise InputError(
+                f"{sensor.column} never changes or has no good reading, so it tells nothing. "
+                "Name the others with --sensor."
+            )
 
 
 def _with_units(signals: list[Signal], given: Sequence[str]) -> list[Signal]:

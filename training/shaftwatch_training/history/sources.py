@@ -31,7 +31,7 @@ def open_grids(sources: Sources, options: ReadOptions, findings: Findings) -> li
         if sources.empty:
             raise InputError("The DataFrame has no rows of data.")
         return [_from_frame(sources)]
-    paths = _list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
+    paths = list_files([sources] if isinstance(sources, str | os.PathLike) else sources)
     folder = next((one for one in paths[0].parents if all(path.is_relative_to(one) for path in paths)), Path())
     findings.folder = f"{folder}{os.sep}" if folder.name else ""
     size = 0
@@ -56,7 +56,7 @@ def open_grids(sources: Sources, options: ReadOptions, findings: Findings) -> li
     return grids
 
 
-def _list_files(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
+def list_files(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
     """Sorted, so that the order in which they were given changes nothing."""
     paths = set()
     for source in map(Path, sources):

@@ -43,6 +43,11 @@ class Table:
         return self.columns[found]
 
 
+def is_dead(values: Floats) -> bool:
+    """Whether a sensor gave no reading at all, or the same one throughout."""
+    return not np.fmin.reduce(values) < np.fmax.reduce(values)
+
+
 def read_table(sources: Sources, options: ReadOptions = DEFAULTS) -> Table:
     """Read every column. Raises `InputError` for what cannot be read, or could be read in two ways."""
     findings = Findings()
