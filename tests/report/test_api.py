@@ -88,7 +88,7 @@ def test_a_wrong_argument_is_named(wrong, message):
 
 
 def test_every_reading_option_is_an_argument_and_no_other_is():
-    assert set(Reading.__annotations__) == {field.name for field in fields(ReadOptions)} - {"prefer"}
+    assert set(Reading.__annotations__) == {field.name for field in fields(ReadOptions)} - {"prefer", "prefer_speed"}
     with pytest.raises(TypeError, match="horizn"):
         st.fit(simulated(days=2), trip=0.22, horizn="5h")
 

@@ -105,7 +105,7 @@ def test_a_refit_keeps_the_normal_until_the_machine_is_recommissioned(folder):
 
 
 def test_new_settings_refit_and_sequences_rise_even_if_the_state_is_lost(folder):
-    (folder / "fleet.yaml").write_text(FLEET.replace("elman, sequence: 5", "arx, false_alarms: 2/month"))
+    (folder / "fleet.yaml").write_text(FLEET.replace("elman, sequence: 5", "arx, exclude: ..2020-01-01"))
     calm = run_fleet(folder)[1]["calm"]
     assert (calm["result"], calm["sequence"]) == ("fitted", 6)
     assert "--recommission calm" in calm["notes"][0]
@@ -186,5 +186,5 @@ def test_a_newer_state_file_is_refused(folder):
 
 def test_every_option_of_fit_is_a_key():
     options = {field.name for kind in (FitOptions, ReadOptions) for field in fields(kind)}
-    assert options - set(Settings.__struct_fields__) == {"prefer", "false_alarms_a_year"}
+    assert options - set(Settings.__struct_fields__) == {"prefer", "prefer_speed", "false_alarms_a_year"}
     assert Settings(trip=1, false_alarms="1/month").options()[0].false_alarms_a_year == 12

@@ -87,6 +87,9 @@ def test_replay_scores_only_what_the_model_was_not_fitted_on(healthy_model, heal
     same = st.replay(healthy_model, fitted_on).verdict
     assert same.status == "unproven"
     assert "was fitted on this history" in same.channels["vibration"].reasons[0]
+    assert "had not seen" not in " ".join(
+        st.replay(healthy_model, healthy_history).verdict.channels["vibration"].reasons
+    )
     half_new = fitted_on[-192:].assign(time=lambda rows: rows.time + pd.Timedelta(days=2))
     assert st.replay(healthy_model, half_new).verdict.channels["vibration"].false_alarms.running_s == 96 * 1800
 

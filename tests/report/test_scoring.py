@@ -1,5 +1,8 @@
 """Alarms that are laid out by hand, scored against made-up readings."""
 
+import dataclasses
+
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given
@@ -53,7 +56,8 @@ def outcomes(record, *spans):
 def verdict_of(record, *spans, code=codes.VIBRATION_CHANGE, lead=Lead(HOUR_S, HOUR_S, 0), accepted=1.0):  # noqa: B008
     lanes = lanes_of(record, *spans, code=code)
     trial = Trial(PART, record, 0, [], lanes, np.isfinite(record.usual), None, None, {1: lead}, [])
-    return judge([Evidence("v", PART, record, trial)], accepted).channels["v"]
+    record = dataclasses.replace(record, spec=msgspec.structs.replace(record.spec, false_alarms_a_year=accepted))
+    return judge([Evidence("v", PART, record, trial)]).channels["v"]
 
 
 def test_an_alarm_that_clears_with_nothing_after_it_is_false():

@@ -64,7 +64,7 @@ def test_an_export_that_onnxruntime_disagrees_with_is_refused(monkeypatch):
     ("history", "options", "message"),
     [
         (frame(steady(59)), {}, "59 usable rows .* needs 60"),
-        (frame(steady(100), speed=0.0), {}, "0 usable rows"),
+        (frame(steady(100), speed=0.0), {}, "never above zero"),
         (frame(steady(100, level=100)), {}, "same unit"),
         (frame(steady(100)), {"trip": 220}, "same unit"),
         (frame(steady(100)), {"trip": {"turbine": 0.22}}, "the channels are vibration"),

@@ -11,10 +11,10 @@ from shaftwatch.config.machines import Machine, choose_machine
 from shaftwatch.config.site import load_config
 from shaftwatch.errors import InputError
 from shaftwatch.models.model import Model, load_model
-from shaftwatch_training.history import History, ReadOptions, Sources, read_history
+from shaftwatch_training.history import History, ReadOptions, Sources
 from shaftwatch_training.progress import Progress, by_tenths
 from shaftwatch_training.report.folder import read_basis, with_gas_path
-from shaftwatch_training.vibration.replay import Replay, replay
+from shaftwatch_training.vibration.replay import Replay, read_for, replay
 
 if TYPE_CHECKING:
     from shaftwatch_training.report.vibration import Report
@@ -53,7 +53,7 @@ def replay_model(
     """`config` is a gateway's, whose limits, delays and units then apply."""
     model, site = load_model(folder), _site(config, machine)
     progress("Reading the history")
-    history = read_history(sources, replace(read_options, prefer=tuple(model.vibration)))
+    history = read_for(model, sources, read_options)
     return Replayed(model, history, replay(model, history, site, by_tenths(progress, "Replaying")))
 
 

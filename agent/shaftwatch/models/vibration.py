@@ -15,6 +15,7 @@ from shaftwatch.models.session import open_session
 
 KIND, VERSION = "vibration", 1
 MOST_HORIZON_STEPS = 3600
+FALSE_ALARMS_A_YEAR = 1.0
 TREND_FEATURES, ARTMAP_FEATURES = 14, 4  # as many as `Trend` gives
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
@@ -62,6 +63,8 @@ class VibrationSpec(msgspec.Struct, frozen=True, kw_only=True):
     states: Count
     calibration: Calibration
     lessons: list[Lesson] = []
+    false_alarms_a_year: Positive = FALSE_ALARMS_A_YEAR  # that the thresholds were set for
+    speed_column: str | None = None  # as the fit was told it, for a replay
 
     @property
     def horizon(self) -> int:

@@ -20,12 +20,13 @@ from shaftwatch_training.gaspath import diagnose as gas_diagnose
 from shaftwatch_training.gaspath import fit as gas_fit
 from shaftwatch_training.gaspath import options as gas_options
 from shaftwatch_training.gaspath.summaries import summarise_fit
-from shaftwatch_training.history import Sources, read_history
+from shaftwatch_training.history import Sources
 from shaftwatch_training.progress import on_stderr, silent
 from shaftwatch_training.replaying import replay_model
 from shaftwatch_training.report.folder import add_gas_path
 from shaftwatch_training.signing import Signed, load_key, sign_model
 from shaftwatch_training.vibration.options import FitOptions, Predictor, parse_rate
+from shaftwatch_training.vibration.replay import read_for
 from shaftwatch_training.vibration.teach import teach_period
 
 
@@ -44,7 +45,7 @@ def fit(
     step: Duration | None = None,
     aggregate: Aggregate | None = None,
     predictor: Predictor = "auto",
-    false_alarms: str = "1/year",
+    false_alarms: str | None = None,
     healthy: Texts = (),
     exclude: Texts = (),
     previous: Model | PathLike | None = None,
@@ -61,6 +62,7 @@ def fit(
     arguments.require_choice("predictor", predictor, Predictor)
     arguments.require_choice("aggregate", aggregate, Aggregate)
     read_options = arguments.read_options(reading)
+    rate = None if false_alarms is None else arguments.parsed("false_alarms", false_alarms, parse_rate)
     with ExitStack() as stack:
         options = FitOptions(
             trip={key: float(limit) for key, limit in trip.items()} if isinstance(trip, Mapping) else float(trip),
@@ -69,7 +71,7 @@ def fit(
             step_s=arguments.seconds("step", step),
             aggregate=aggregate,
             predictor=predictor,
-            false_alarms_a_year=arguments.parsed("false_alarms", false_alarms, parse_rate),
+            false_alarms_a_year=rate,
             healthy=arguments.several(healthy),
             exclude=arguments.several(exclude),
             previous=None if previous is None else stack.enter_context(on_disk(_model(previous))),
@@ -109,8 +111,8 @@ def teach(
     """A copy of the model, whose ARTMAP has learnt that `period` (START..END) of the history had this label."""
     model = _model(model)
     with on_disk(model) as folder:
-        read_options = replace(arguments.read_options(reading), prefer=tuple(load_model(folder).vibration))
-        taught = teach_period(folder, read_history(history, read_options), period, label, channel)
+        read = read_for(load_model(folder), history, arguments.read_options(reading))
+        taught = teach_period(folder, read, period, label, channel)
         return replace(model, files=read_files(folder), summary=asdict(taught))
 
 

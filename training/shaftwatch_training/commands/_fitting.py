@@ -14,9 +14,12 @@ from shaftwatch_training.vibration.options import FitOptions, Predictor, parse_r
 
 def _trips(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, float]:
     try:
-        return {name.strip(): float(value) for name, _, value in (text.rpartition("=") for text in given)}
+        trips = {name.strip().casefold(): float(value) for name, _, value in (text.rpartition("=") for text in given)}
     except ValueError:
         raise click.BadParameter("must be a number such as 0.22, or a channel and a number: compressor=0.22") from None
+    if len(trips) < len(given):
+        raise click.BadParameter("sets one limit twice. Name each channel's, as in compressor=0.22")
+    return trips
 
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -37,10 +40,8 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--predictor": {"type": click.Choice(get_args(Predictor)), "default": "auto", "show_default": True},
     "--false-alarms false_alarms_a_year": {
         "type": parse_rate,
-        "default": "1/year",
-        "show_default": True,
         "metavar": "RATE",
-        "help": "The false advisories that you accept on each channel.",
+        "help": "The false advisories that you accept on each channel.  [default: 1/year, or that of --previous]",
     },
     "--healthy": {"multiple": True, "metavar": "START..END", "help": "Learn the normal from these dates alone."},
     "--exclude": {"multiple": True, "metavar": "START..END", "help": "Leave these dates out."},

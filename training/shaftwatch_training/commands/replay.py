@@ -3,13 +3,12 @@ from pathlib import Path
 import click
 
 from shaftwatch.cli import echo_json, json_option
-from shaftwatch.errors import InputError
 from shaftwatch_training.commands._history import history_options
+from shaftwatch_training.commands._outputs import OUTPUT, check_outputs
 from shaftwatch_training.history import ReadOptions
 from shaftwatch_training.progress import on_stderr
 
 MOST_LISTED_EVENTS = 40
-OUTPUT = click.Path(path_type=Path, dir_okay=False)
 
 
 @click.command("replay")
@@ -34,12 +33,10 @@ def command(
     """Run a history through the agent's own monitor."""
     import msgspec
 
-    from shaftwatch_training.export.files import read_files
     from shaftwatch_training.history import write_csv
     from shaftwatch_training.replaying import replay_model
 
-    model_files = [model_path / name for name in read_files(model_path)]
-    _check_outputs({"--out": out, "--report": report_path}, [*model_files, *files, *filter(None, [config])])
+    check_outputs({"--out": out, "--report": report_path}, model_path, [*files, *filter(None, [config])])
     replayed = replay_model(model_path, files, read_options, on_stderr, config, machine)
     rows, history, events, verdict = replayed.result.rows, replayed.history, replayed.events(), None
     if out:
@@ -63,16 +60,3 @@ def command(
         from shaftwatch_training.report.words import verdict_text
 
         click.echo(f"\n{verdict_text(verdict)}\n\nThe report is {report_path}.")
-
-
-def _check_outputs(outputs: dict[str, Path | None], inputs: list[Path]) -> None:
-    """Before the work. A folder among the inputs stands for the files in it."""
-    taken = [each for path in inputs for each in (path.iterdir() if path.is_dir() else [path]) if each.exists()]
-    given = {option: path for option, path in outputs.items() if path}
-    for option, path in given.items():
-        if not path.parent.is_dir():
-            raise InputError(f"{option} is {path}, but there is no folder {path.parent}. Make it first.")
-        if path.exists() and any(map(path.samefile, taken)):
-            raise InputError(f"{option} is {path}, which is part of the history or the model. Choose another file.")
-    if len({path.resolve() for path in given.values()}) < len(given):
-        raise InputError("--out and --report name the same file. Give each its own.")

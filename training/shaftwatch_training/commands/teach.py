@@ -25,13 +25,13 @@ def command(
     as_json: bool,
 ) -> None:
     """Teach a model's ARTMAP that a period was normal or faulty."""
-    from dataclasses import asdict, replace
+    from dataclasses import asdict
 
     from shaftwatch.models.model import load_model
-    from shaftwatch_training.history import read_history
+    from shaftwatch_training.vibration.replay import read_for
     from shaftwatch_training.vibration.teach import teach_period
 
-    history = read_history(files, replace(read_options, prefer=tuple(load_model(model_path).vibration)))
+    history = read_for(load_model(model_path), files, read_options)
     taught = teach_period(model_path, history, period, label, channel)
     if as_json:
         echo_json(asdict(taught))

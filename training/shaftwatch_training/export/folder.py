@@ -6,13 +6,16 @@ from pathlib import Path
 from shaftwatch.errors import InputError
 from shaftwatch.models.manifest import FORMAT, MANIFEST, Manifest, Part, read_manifest, to_json
 
+_MODEL_FILES = ("*.json", "*.onnx", "report.html")
+
 
 def existing_parts(folder: Path) -> list[Part]:
     """The parts already in `folder`. A folder that holds someone's other files is refused."""
     if (folder / MANIFEST).exists():
         return read_manifest(folder).parts
-    if folder.exists() and (not folder.is_dir() or any(folder.glob("*.json")) or any(folder.glob("*.onnx"))):
-        raise InputError(f"{folder} exists and is not a model folder. Choose a new or empty folder.")
+    nearest = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    if not nearest.is_dir() or any(any(folder.glob(pattern)) for pattern in _MODEL_FILES):
+        raise InputError(f"{nearest} exists and is not a model folder. Choose a new or empty folder.")
     return []
 
 

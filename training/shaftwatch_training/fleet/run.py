@@ -133,7 +133,7 @@ def _settings_digest(job: Job) -> str:
 
 def _normal_settings_digest(job: Job) -> str:
     options = job.options
-    return _digest(options.false_alarms_a_year, options.exclude, options.step_s, options.aggregate, job.read_options)
+    return _digest(options.exclude, options.step_s, options.aggregate, job.read_options)
 
 
 def _forecasters_digest(files: Files) -> str:

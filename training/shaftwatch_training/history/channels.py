@@ -11,12 +11,12 @@ from shaftwatch_training.history.cells import Floats
 from shaftwatch_training.history.clock import Clock
 from shaftwatch_training.history.findings import Findings, counted, listing, quoted
 from shaftwatch_training.history.interpolation import Drawn, find_interpolation
-from shaftwatch_training.history.names import unit_in_name
+from shaftwatch_training.history.names import key, unit_in_name
 from shaftwatch_training.history.options import DEFAULTS, ReadOptions
 from shaftwatch_training.history.roles import choose_speed, choose_vibration, refuse_several_machines
 from shaftwatch_training.history.slips import Slip, find_slips
 from shaftwatch_training.history.sources import Sources
-from shaftwatch_training.history.table import load_table
+from shaftwatch_training.history.table import is_dead, load_table
 
 _FULL_SCALE = (9999, 99999, 999999, 32767, 65535)
 _ROUND_PERIODS_S = np.array(
@@ -52,6 +52,10 @@ class History:
     """How each interpolated channel was interpolated."""
     rebaselined_s: dict[str, float] = field(default_factory=dict)
     """From when a channel has a new normal, where the gateway's export marks one."""
+    dead: list[str] = field(default_factory=list)
+    """Channels that were found unaided, and left out for never reading or never changing."""
+    speed_column: str | None = None
+    """The speed's column, if it was named and is not simply "speed"."""
 
     def measured(self) -> "History":
         """Without interpolated values, where the real ones can be told apart.
@@ -107,10 +111,13 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
     speed = table.columns[speed_tag.name]
     vibration = {name: _amplitudes(name, table.columns[tag.name], findings) for name, tag in channels.items()}
     _refuse_if_empty(catalog.place, {speed_tag.name: speed}, vibration, options, findings)
+    dead = [] if options.vibration or options.prefer else _dead_channels(vibration, findings)
+    vibration = {name: values for name, values in vibration.items() if name not in dead}
     period_s = _period_s(time_s)
     _count_gaps(time_s, period_s, clock, findings)
     slips = _list_slips(time_s, period_s, {"speed": speed, **vibration}, clock, findings)
     drawn = _notice_interpolation(time_s, vibration, findings)
+    tags = {name: tag for name, tag in tags.items() if name not in dead}
     units = {name: tag.unit or unit_in_name(tag.name) for name, tag in tags.items()}
     described = [quoted(tag.name) + (f" in {quoted(units[name])}" if units[name] else "") for name, tag in tags.items()]
     chosen = (
@@ -119,7 +126,22 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
     notes = findings.notes(table.notes[0], chosen)
     counts = {label: findings.counts[label] for label in ("Rows read", "Rows used", *findings.counts)}
     marks = {name: start_s for name, tag in channels.items() if (start_s := catalog.rebaselined_s(tag)) is not None}
-    return History(time_s, speed, vibration, units, period_s, bool(drawn), notes, counts, clock, slips, drawn, marks)
+    return History(
+        time_s=time_s,
+        speed=speed,
+        vibration=vibration,
+        units=units,
+        period_s=period_s,
+        interpolated=bool(drawn),
+        notes=notes,
+        counts=counts,
+        clock=clock,
+        slips=slips,
+        drawn=drawn,
+        rebaselined_s=marks,
+        dead=dead,
+        speed_column=speed_tag.name if options.speed and key(speed_tag.name) != "speed" else None,
+    )
 
 
 def _amplitudes(name: str, values: Floats, findings: Findings) -> Floats:
@@ -141,6 +163,15 @@ def _refuse_if_empty(
         if not options.prefer and all(np.isnan(values).all() for values in columns.values()):
             why = " ".join(note for note in findings.notes() if note.startswith(("Cells", "Vibration")))
             raise InputError(f"{place}: {listing(columns)} has no good reading. {why} Check the export and {option}.")
+
+
+def _dead_channels(vibration: dict[str, Floats], findings: Findings) -> list[str]:
+    """One dead sensor should not cost the other channels their model."""
+    dead = [name for name, values in vibration.items() if len(vibration) > 1 and is_dead(values)]
+    if not 0 < len(dead) < len(vibration):
+        return []
+    findings.say(f"Left out for never changing or having no good reading: {listing(dead)}. Check the sensor.")
+    return dead
 
 
 def _period_s(time_s: Floats) -> float:

@@ -1,4 +1,4 @@
-"""What a user can say about history files. Each field but `prefer` is the command-line option of that name."""
+"""What a user can say about history files. Each field but the last two is the option of that name."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -33,6 +33,8 @@ class ReadOptions:
     """Conditions such as machine=GT-1 that a row must meet."""
     prefer: tuple[str, ...] = ()
     """Channels to take, where the files have them and `vibration` is empty."""
+    prefer_speed: str | None = None
+    """The same for `speed`."""
 
 
 DEFAULTS = ReadOptions()

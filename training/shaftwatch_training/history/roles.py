@@ -33,7 +33,7 @@ _MACHINE_NAMES = ("machine", "machineid", "machinename", "turbine", "turbineid",
 def choose_speed(catalog: Catalog, options: ReadOptions) -> Tag:
     if options.speed:
         return _told(catalog, options.speed, "--speed")
-    if exact := catalog.find("speed"):
+    if exact := catalog.find(options.prefer_speed or "speed") or catalog.find("speed"):
         return exact
     likely = [tag for tag in _measurements(catalog) if _SPEED & set(words(tag.name)) or is_speed_unit(tag.unit)]
     if len(likely) != 1:

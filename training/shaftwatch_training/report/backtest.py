@@ -10,7 +10,7 @@ from shaftwatch.models.model import Model
 from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.monitor.pairing import pair, scales
 from shaftwatch.readings import SPEED
-from shaftwatch.units import conversion
+from shaftwatch.units import conversion, format_value
 from shaftwatch_training.history import History
 from shaftwatch_training.progress import Progress, by_tenths
 from shaftwatch_training.report.alarms import LEAST_RUNNING_S
@@ -75,7 +75,7 @@ def _tried(evidence: Evidence, history: History, options: FitOptions, progress: 
         return replace(evidence, doubt=f"The history is too short to hold any back for a test, which needs {needed}.")
     learnt = slice(max(first - max(MOST_EARLIER_ROWS, len(record) - first, round(200 * record.rows_a_step)), 0), first)
     # A kept normal may have been learnt from the later part, so the backtest learns its own.
-    options = replace(options, previous=None, trip=spec.trip)
+    options = replace(options, previous=None, trip=spec.trip, false_alarms_a_year=spec.false_alarms_a_year)
     options = replace(options, step_s=spec.step_s, horizon_s=spec.horizon_s, aggregate=spec.aggregate)
     start_s, split_s = record.time_s[[learnt.start, first]]
     progress(f"Backtest of {name}: fitting the earlier part")
@@ -121,7 +121,9 @@ def replayed(model: Model, history: History, result: Replay, fitted: tuple[float
             part.spec, trip / scale, history.period_s, history.time_s, speed / per_speed, value / scale
         )
         if not len(record):
-            found.append(Evidence(name, part, record, None, "There is no good reading with the machine running."))
+            running = format_value(part.spec.normal.running_speed, part.spec.speed_unit)
+            doubt = f"There is no good reading with the machine running, which is from a speed of {running}."
+            found.append(Evidence(name, part, record, None, doubt))
             continue
         first, doubt = 0, _INTERPOLATED * history.interpolated
         if fitted and record.time_s[-1] >= fitted[0]:

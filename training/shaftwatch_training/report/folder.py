@@ -10,7 +10,6 @@ from shaftwatch.models import gaspath_format
 from shaftwatch.models.gaspath_format import Spec
 from shaftwatch.models.manifest import read_json, read_manifest
 from shaftwatch_training.report.page import render
-from shaftwatch_training.vibration.options import FitOptions
 
 REPORT = "report.html"
 
@@ -22,7 +21,6 @@ _BASIS = re.compile(r'<meta name="basis" content="(\[[^"]*)">')
 class Basis(msgspec.Struct, frozen=True, array_like=True):
     """What a replay's report needs to know about the fit. The fit's report carries it."""
 
-    false_alarms_a_year: float = FitOptions.false_alarms_a_year
     span_s: tuple[float, float] | None = None  # of its history; None if that has no dates
 
 

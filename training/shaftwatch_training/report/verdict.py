@@ -59,17 +59,22 @@ class Verdict(msgspec.Struct, frozen=True):
     channels: dict[str, ChannelVerdict]
 
 
-def judge(found: list[Evidence], accepted_a_year: float) -> Verdict:
-    channels = {evidence.name: _judge_channel(evidence, accepted_a_year / 12) for evidence in found}
+def judge(found: list[Evidence]) -> Verdict:
+    channels = {evidence.name: _judge_channel(evidence) for evidence in found}
     status = max((channel.status for channel in channels.values()), key=get_args(Status).index)
     return Verdict(status, HEADLINES[status], channels)
 
 
-def _judge_channel(evidence: Evidence, accepted_a_month: float) -> ChannelVerdict:
+def _judge_channel(evidence: Evidence) -> ChannelVerdict:
     trial, ending = evidence.trial, _ending(evidence.record, evidence.trial)
     reasons: list[Reason] = [("unproven", evidence.doubt)] if evidence.doubt else []
     if trial:
-        reasons += [*_on_false_alarms(trial, accepted_a_month), *_on_warning(trial), *_on_coverage(trial)]
+        accepted_a_month = evidence.record.spec.false_alarms_a_year / 12
+        reasons += [
+            *_on_false_alarms(trial, accepted_a_month, unseen=not evidence.doubt),
+            *_on_warning(trial),
+            *_on_coverage(trial),
+        ]
     if ending and ending.level in (Level.ADVISORY, Level.WARNING):
         advice = "Inspect the machine, and keep the rise out of the normal by naming good dates with --healthy."
         reasons.append(("check", f"Vibration has risen, and is still up when the history ends. {advice}"))
@@ -92,7 +97,7 @@ def _judge_channel(evidence: Evidence, accepted_a_month: float) -> ChannelVerdic
     )
 
 
-def _on_false_alarms(trial: Trial, accepted_a_month: float) -> Iterator[Reason]:
+def _on_false_alarms(trial: Trial, accepted_a_month: float, unseen: bool) -> Iterator[Reason]:
     """One false alarm may be chance, so it takes two to fail a model."""
     notice, rate = trial.lanes.notice, trial.rate(trial.lanes.notice)
     if rate is None:
@@ -107,7 +112,7 @@ def _on_false_alarms(trial: Trial, accepted_a_month: float) -> Iterator[Reason]:
         needed = format_duration(rate.running_s * rate.high / PROVEN_A_MONTH)
         yield "unproven", f"{fact}, but a monthly rate needs a test of about {needed}."
     else:
-        yield "fit", f"{fact} that the model had not seen."
+        yield "fit", f"{fact} that the model had not seen." if unseen else f"{fact}."
     if count := len(trial.lanes.warning.following("false")):
         yield "unfit" if count > 1 else "check", f"It gave {counted(count, 'false shutdown warning')}. {remedy}"
     if (share := trial.duration_s(notice.rows_of("false")) / trial.running_s) > MOST_FALSE_SHARE:

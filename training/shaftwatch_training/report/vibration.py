@@ -33,15 +33,15 @@ class Report:
 def fit_report(title: str, fit: Fit, history: History, options: FitOptions, progress: Progress) -> Report:
     found = backtest(fit, history, options, progress)
     span_s = None if history.clock.elapsed else (float(history.time_s[0]), float(history.time_s[-1]))
-    basis = msgspec.json.encode(Basis(options.false_alarms_a_year, span_s)).decode()
-    verdict = judge(found, options.false_alarms_a_year)
+    basis = msgspec.json.encode(Basis(span_s)).decode()
+    verdict = judge(found)
     return _report(title, found, verdict, history.measured(), options=options, basis=basis)
 
 
 def replay_report(title: str, model: Model, history: History, result: Replay, basis: Basis) -> Report:
     fitted = None if history.clock.elapsed else basis.span_s
     found = replayed(model, history, result, fitted)
-    verdict = judge(found, basis.false_alarms_a_year)
+    verdict = judge(found)
     return _report(title, found, verdict, history, options=None, basis=None, dated=bool(fitted))
 
 

@@ -9,7 +9,7 @@ from shaftwatch.errors import InputError
 from shaftwatch.models.artmap import ArtmapModel, Classifier
 from shaftwatch.models.normal import Normal
 from shaftwatch.models.session import open_session
-from shaftwatch.models.vibration import Calibration, Thresholds, VibrationModel, VibrationSpec
+from shaftwatch.models.vibration import FALSE_ALARMS_A_YEAR, Calibration, Thresholds, VibrationModel, VibrationSpec
 from shaftwatch.monitor.vibration.forecast import Forecaster
 from shaftwatch.monitor.vibration.trend import BASE, LAST, MEANS, Trend
 from shaftwatch_training.export.vibration import check_forecaster, forecaster_graph
@@ -47,7 +47,10 @@ class FittedChannel:
 
 
 def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpec | None) -> FittedChannel:
-    """An earlier model hands on its lessons, and its normal and thresholds unless new ones are commissioned."""
+    """An earlier model hands on its lessons, and its normal unless a new one is commissioned.
+
+    Its thresholds go with its normal, unless another rate of false alarms is asked for.
+    """
     kept = None if steps.recommissioned else previous
     lessons = previous.lessons if previous else []
     trip, horizon = steps.trip, steps.horizon
@@ -63,7 +66,11 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpe
     speed, value = steps.speed[known], steps.value[known]
     track, trip_log = track[known], normal.to_log(trip)
     _, healthy = find_healthy(track.excess, trip_log - float(np.median(track.centre)), value > trip)
-    thresholds = kept.thresholds if kept else _thresholds(steps, normal, known, healthy, options)
+    rate = options.false_alarms_a_year or (previous.false_alarms_a_year if previous else FALSE_ALARMS_A_YEAR)
+    if kept and kept.false_alarms_a_year == rate:
+        thresholds = kept.thresholds
+    else:
+        thresholds = _thresholds(steps, normal, known, healthy, rate)
     healthy_steps, track, healthy = int(healthy.sum()), track[-MOST_STEPS:], healthy[-MOST_STEPS:]
     healthy = healthy if healthy.any() else ~healthy
     noise = _noise(track[healthy], horizon)
@@ -80,6 +87,7 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpe
     spec = VibrationSpec(
         unit=steps.unit,
         speed_unit=steps.speed_unit,
+        speed_column=steps.speed_column,
         trip=trip,
         step_s=steps.step_s,
         aggregate=steps.aggregate,
@@ -92,6 +100,7 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpe
         output_taps=network.shape.output_taps,
         states=network.shape.states,
         lessons=lessons,
+        false_alarms_a_year=rate,
         calibration=_first_guess(len(simple) + 1, len(ahead), noise),
     )
     model = VibrationModel(spec, open_session(graph, "The forecaster"), Classifier(artmap))
@@ -102,7 +111,7 @@ def fit_channel(steps: ChannelSteps, options: FitOptions, previous: VibrationSpe
     return FittedChannel(model, graph, ranking, len(speed), healthy_steps, latest_ratio)
 
 
-def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask, options: FitOptions) -> Thresholds:
+def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask, a_year: float) -> Thresholds:
     rows = known & steps.commissioning
     healthy = healthy[steps.commissioning[known]]
     evidence = np.array(list(map(normal.evidence, steps.speed[rows].tolist(), steps.value[rows].tolist())))
@@ -114,7 +123,7 @@ def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask,
         healthy | (healthy.sum() < 10),
         steps.step_s,
         max(normal.usual_spread, reading_spread),
-        options.false_alarms_a_year,
+        a_year,
     )
 
 

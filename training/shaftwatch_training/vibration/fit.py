@@ -1,7 +1,7 @@
 """Fits every vibration channel of a machine, and writes the result as a model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -15,14 +15,16 @@ from shaftwatch.readings import SPEED
 from shaftwatch.units import conversion
 from shaftwatch_training.export.folder import write_parts
 from shaftwatch_training.history import History
+from shaftwatch_training.history.names import key
 from shaftwatch_training.vibration.channel import FittedChannel, fit_channel
 from shaftwatch_training.vibration.options import FitOptions
-from shaftwatch_training.vibration.steps import channel_steps
+from shaftwatch_training.vibration.steps import channel_steps, in_ranges
 
 
 @dataclass(frozen=True)
 class Fit:
     channels: dict[str, FittedChannel]
+    notes: list[str] = field(default_factory=list)
 
     @property
     def model(self) -> Model:
@@ -71,7 +73,17 @@ def fit_vibration(history: History, options: FitOptions, progress: Callable[[str
                     f"{steps.speed_unit}. Give --unit {spec.unit}, or fit without --previous."
                 )
             channels[name] = fit_channel(steps, options, spec)
-    return Fit(channels)
+    return Fit(channels, _empty_ranges(history, options))
+
+
+def _empty_ranges(history: History, options: FitOptions) -> list[str]:
+    """A mistyped year is likely, but no error: a fleet's ranges outlive its files."""
+    return [
+        f"{option} {dates} holds no row of this history. Check its dates."
+        for option, ranges in (("--healthy", options.healthy), ("--exclude", options.exclude))
+        for dates in ranges
+        if not in_ranges(history, history.time_s, (dates,)).any()
+    ]
 
 
 def _previous_specs(history: History, options: FitOptions) -> dict[str, VibrationSpec]:
@@ -79,14 +91,21 @@ def _previous_specs(history: History, options: FitOptions) -> dict[str, Vibratio
     if options.previous is None:
         return {}
     specs = {name: part.spec for name, part in load_model(options.previous).vibration.items()}
+    by_key = {key(name): spec for name, spec in specs.items()}
+    if lost := [name for name in history.dead if key(name) in by_key]:
+        raise InputError(
+            f"{lost[0]} never changes or has no good reading, so this fit would lose its commissioned normal. "
+            "Give history in which it works, or name the other channels with --vibration."
+        )
     if len(specs) == len(history.vibration) == 1:
         return dict(zip(history.vibration, specs.values(), strict=True))
-    if not specs.keys() & history.vibration.keys():
+    found = {name: by_key[key(name)] for name in history.vibration if key(name) in by_key}
+    if not found:
         raise InputError(
             f"{options.previous} has the channels {', '.join(specs)}, but the history has "
             f"{', '.join(history.vibration)}. Give the model of this machine."
         )
-    return specs
+    return found
 
 
 def _same_units(spec: VibrationSpec, unit: str | None, speed_unit: str | None) -> bool:

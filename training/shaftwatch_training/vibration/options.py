@@ -22,7 +22,7 @@ class FitOptions:
     step_s: float | None = None
     aggregate: Literal["last", "mean"] | None = None  # by default the mean, where a step holds several rows
     predictor: Predictor = "auto"
-    false_alarms_a_year: float = 1.0
+    false_alarms_a_year: float | None = None  # by default the previous model's, or else one
     healthy: tuple[str, ...] = ()  # date ranges, as START..END
     exclude: tuple[str, ...] = ()
     previous: Path | None = None

@@ -12,6 +12,7 @@ from shaftwatch.monitor.steps import Aggregate, Stepper
 from shaftwatch.readings import SPEED
 from shaftwatch.units import conversion
 from shaftwatch_training.history import History
+from shaftwatch_training.history.names import key, split_unit
 from shaftwatch_training.vibration.normal import Array, Mask, find_running_speed
 from shaftwatch_training.vibration.options import FitOptions
 
@@ -26,6 +27,7 @@ class ChannelSteps:
     name: str
     unit: str | None
     speed_unit: str | None
+    speed_column: str | None
     trip: float
     step_s: float
     horizon: int  # in steps
@@ -76,12 +78,13 @@ def channel_steps(history: History, name: str, options: FitOptions, running_spee
         else time_s >= history.rebaselined_s.get(name, -math.inf)
     )
     trip = _trip(history, name, options)
-    within = " in the --healthy ranges" if options.healthy else ""
-    _require_enough(name, stepped[commissioning], step_s, float(np.ptp(history.time_s)), trip, within)
+    _require_enough(history, name, int(commissioning.sum()), step_s, options)
+    _require_plausible(name, stepped[commissioning], trip)
     return ChannelSteps(
         name=name,
         unit=unit,
         speed_unit=history.units.get(SPEED),
+        speed_column=history.speed_column,
         trip=trip,
         step_s=step_s,
         horizon=horizon,
@@ -121,10 +124,11 @@ def _in_unit(history: History, name: str, wanted: str | None) -> tuple[str | Non
 
 def _trip(history: History, name: str, options: FitOptions) -> float:
     given = {"": options.trip} if isinstance(options.trip, float | int) else options.trip
-    trips = {key.casefold(): trip for key, trip in given.items()}
-    if unknown := set(trips) - {"", *map(str.casefold, history.vibration)}:
+    known = {"", *map(key, [*history.vibration, *history.dead])}
+    trips = {key(text if key(text) in known else split_unit(text)[0] or text): trip for text, trip in given.items()}
+    if unknown := set(trips) - known:
         raise InputError(f"--trip names {min(unknown)}, but the channels are {', '.join(history.vibration)}.")
-    trip = trips.get(name.casefold(), trips.get(""))
+    trip = trips.get(key(name), trips.get(""))
     if trip is None:
         raise InputError(f"{name} has no trip limit. Add --trip '{name}=VALUE'.")
     if not 0 < trip < math.inf:
@@ -132,12 +136,21 @@ def _trip(history: History, name: str, options: FitOptions) -> float:
     return float(trip)
 
 
-def _require_enough(name: str, value: Array, step_s: float, span_s: float, trip: float, within: str) -> None:
-    if len(value) < LEAST_STEPS - SPARE_STEPS or span_s < (LEAST_STEPS - 1.5) * step_s:
-        raise InputError(
-            f"{name} has {len(value)} usable rows{within} with the machine running, but a model needs {LEAST_STEPS}: "
-            f"{format_duration(LEAST_STEPS * step_s)} of running at this step. Give more history."
-        )
+def _require_enough(history: History, name: str, steps: int, step_s: float, options: FitOptions) -> None:
+    if steps >= LEAST_STEPS - SPARE_STEPS and np.ptp(history.time_s) >= (LEAST_STEPS - 1.5) * step_s:
+        return
+    if not (history.speed > 0).any():
+        raise InputError("The speed is never above zero, so the machine never ran. Check the export and --speed.")
+    within = " in the --healthy ranges" if options.healthy else " outside --exclude" if options.exclude else ""
+    needed = f": {format_duration(LEAST_STEPS * step_s)} of running at this step" if history.period_s else ""
+    remedy = ", or name the other channels with --vibration" if len(history.vibration) > 1 else ""
+    raise InputError(
+        f"{name} has {steps} usable rows{within} with the machine running, but a model needs {LEAST_STEPS}{needed}. "
+        f"Give more history{remedy}."
+    )
+
+
+def _require_plausible(name: str, value: Array, trip: float) -> None:
     usual = float(np.quantile(value, 0.4))
     if usual >= trip or trip > 200 * np.quantile(value, 0.95):
         raise InputError(

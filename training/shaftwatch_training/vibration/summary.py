@@ -14,7 +14,8 @@ DRIFTED_RATIO = 1.1
 
 
 def summarise(fit: Fit, history: History) -> dict[str, Any]:
-    return {"notes": history.notes, "channels": {name: _channel(each) for name, each in fit.channels.items()}}
+    channels = {name: _channel(each) for name, each in fit.channels.items()}
+    return {"notes": history.notes + fit.notes, "channels": channels}
 
 
 def _channel(channel: FittedChannel) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from shaftwatch.monitor.vibration.condition import FAULTY, NORMAL
 from shaftwatch_training.artmap import predict
 from shaftwatch_training.export.folder import write_parts
 from shaftwatch_training.history import History
+from shaftwatch_training.history.names import key
 from shaftwatch_training.vibration.conditions import samples_of, with_lessons
 from shaftwatch_training.vibration.normal import Array
 from shaftwatch_training.vibration.replay import in_model_units
@@ -38,9 +39,10 @@ def teach_period(folder: Path, history: History, period: str, label: str, channe
     if label not in (NORMAL, FAULTY):
         raise InputError(f"The label is {label!r}, but must be {NORMAL} or {FAULTY}.")
     model = load_model(folder)
-    if channel not in model.vibration and (channel is not None or len(model.vibration) != 1):
+    names = [name for name in model.vibration if channel is None or key(name) == key(channel)]
+    if len(names) != 1:
         raise InputError(f"The model has the channels {', '.join(model.vibration)}. Choose one with --channel.")
-    name = channel or next(iter(model.vibration))
+    name = names[0]
     spec, before = model.vibration[name].spec, model.vibration[name].classifier.model
     samples = _samples(spec, history, *in_model_units(model, history, name), period)
     if not len(samples):
