@@ -52,11 +52,20 @@ def test_a_dead_channel_does_not_cost_the_others_their_model(tmp_path, reading):
     assert "no good reading: 'gear'" in done.stdout
 
 
-def test_a_refit_does_not_drop_the_normal_of_a_channel_that_died(tmp_path, earlier):
-    done = fit(tmp_path, two_channels().assign(**{"NDE [mm]": "Bad"}), "--previous", earlier / "model")
+def test_a_dead_channel_shows_in_the_verdict(tmp_path):
+    path = saved(tmp_path, two_channels().assign(**{"NDE [mm]": "Bad"}))
+    done = train("fit", path, "--trip", 0.22, "--predictor", "arx", "--out", tmp_path / "model")
+
+    assert "There is no model of 'NDE'" in done.stdout.split("Verdict")[1]
+
+
+@pytest.mark.parametrize("rows", [two_channels().assign(**{"NDE [mm]": "Bad"}), two_channels().iloc[:, :3]])
+def test_a_refit_drops_a_channels_normal_only_if_told_to(tmp_path, earlier, rows):
+    done = fit(tmp_path, rows, "--previous", earlier / "model")
 
     assert done.exit_code == 2
-    assert "NDE never changes or has no good reading" in done.stderr
+    assert "NDE is missing, never changes or has no good reading" in done.stderr
+    assert fit(tmp_path, rows, "--previous", earlier / "model", "--vibration", "DE").exit_code == 0
 
 
 def test_a_refit_keeps_each_normal_whatever_the_letter_case(tmp_path, earlier):

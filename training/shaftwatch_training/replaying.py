@@ -13,8 +13,9 @@ from shaftwatch.errors import InputError
 from shaftwatch.models.model import Model, load_model
 from shaftwatch_training.history import History, ReadOptions, Sources
 from shaftwatch_training.progress import Progress, by_tenths
-from shaftwatch_training.report.folder import read_basis, with_gas_path
-from shaftwatch_training.vibration.replay import Replay, read_for, replay
+from shaftwatch_training.report.folder import read_span_s, with_gas_path
+from shaftwatch_training.vibration.columns import read_for
+from shaftwatch_training.vibration.replay import Replay, replay
 
 if TYPE_CHECKING:
     from shaftwatch_training.report.vibration import Report
@@ -38,7 +39,7 @@ class Replayed:
         """`folder` is the model's."""
         from shaftwatch_training.report.vibration import replay_report  # it brings numba, which a replay does not need
 
-        report = replay_report(title, self.model, self.history, self.result, read_basis(folder))
+        report = replay_report(title, self.model, self.history, self.result, read_span_s(folder))
         return replace(report, html=with_gas_path(report.html, folder))
 
 

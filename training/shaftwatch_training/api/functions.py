@@ -25,8 +25,8 @@ from shaftwatch_training.progress import on_stderr, silent
 from shaftwatch_training.replaying import replay_model
 from shaftwatch_training.report.folder import add_gas_path
 from shaftwatch_training.signing import Signed, load_key, sign_model
+from shaftwatch_training.vibration.columns import read_for
 from shaftwatch_training.vibration.options import FitOptions, Predictor, parse_rate
-from shaftwatch_training.vibration.replay import read_for
 from shaftwatch_training.vibration.teach import teach_period
 
 

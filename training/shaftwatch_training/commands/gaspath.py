@@ -64,7 +64,7 @@ def fit_command(
     from shaftwatch_training.export.folder import existing_parts
     from shaftwatch_training.gaspath.fit import fit
     from shaftwatch_training.gaspath.summaries import describe_fit, summarise_fit
-    from shaftwatch_training.report import add_gas_path
+    from shaftwatch_training.report.folder import add_gas_path
 
     if out:
         existing_parts(out)  # refuses an unsuitable folder before the work, not after it

@@ -28,7 +28,7 @@ def command(
     from dataclasses import asdict
 
     from shaftwatch.models.model import load_model
-    from shaftwatch_training.vibration.replay import read_for
+    from shaftwatch_training.vibration.columns import read_for
     from shaftwatch_training.vibration.teach import teach_period
 
     history = read_for(load_model(model_path), files, read_options)

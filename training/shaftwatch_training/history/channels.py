@@ -54,6 +54,8 @@ class History:
     """From when a channel has a new normal, where the gateway's export marks one."""
     dead: list[str] = field(default_factory=list)
     """Channels that were found unaided, and left out for never reading or never changing."""
+    named: bool = False
+    """Whether the user named the channels."""
     speed_column: str | None = None
     """The speed's column, if it was named and is not simply "speed"."""
 
@@ -140,6 +142,7 @@ def read_history(sources: Sources, options: ReadOptions = DEFAULTS) -> History:
         drawn=drawn,
         rebaselined_s=marks,
         dead=dead,
+        named=bool(options.vibration),
         speed_column=speed_tag.name if options.speed and key(speed_tag.name) != "speed" else None,
     )
 

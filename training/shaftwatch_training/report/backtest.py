@@ -42,6 +42,7 @@ class Evidence:
     doubt: str = ""  # why there is no trial, or why it proves nothing
     ranking: list[Ranked] = field(default_factory=list)
     learnt: slice | None = None  # the record's rows that a backtest's own model was fitted on
+    dead: list[str] = field(default_factory=list)  # the machine's channels that have no model
 
 
 _INTERPOLATED = (
@@ -60,7 +61,7 @@ def backtest(fit: Fit, history: History, options: FitOptions, progress: Progress
         record = make_record(spec, spec.trip, history.period_s, history.time_s, history.speed, value)
         evidence = Evidence(name, channel.model, record, None, _INTERPOLATED * (name in history.drawn), channel.ranking)
         found.append(_tried(evidence, _alone(history, name, value, spec.unit), options, progress))
-    return found
+    return [replace(found[0], dead=history.dead), *found[1:]]
 
 
 def _alone(history: History, name: str, value: Array, unit: str | None) -> History:

@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import msgspec
-
 from shaftwatch.disk import replace_file
 from shaftwatch.models import gaspath_format
 from shaftwatch.models.gaspath_format import Spec
@@ -15,13 +13,7 @@ REPORT = "report.html"
 
 # Users' text is escaped, so only the templates can write these.
 _GAS_PATH = re.compile(r"(?<=<!-- gas path -->).*(?=<!-- end of gas path -->)", re.DOTALL)
-_BASIS = re.compile(r'<meta name="basis" content="(\[[^"]*)">')
-
-
-class Basis(msgspec.Struct, frozen=True, array_like=True):
-    """What a replay's report needs to know about the fit. The fit's report carries it."""
-
-    span_s: tuple[float, float] | None = None  # of its history; None if that has no dates
+_SPAN = re.compile(r'<meta name="fitted" content="(-?[\d.]+) (-?[\d.]+)">')
 
 
 def read_report(folder: Path) -> str | None:
@@ -31,9 +23,10 @@ def read_report(folder: Path) -> str | None:
     return html if _GAS_PATH.search(html) else None
 
 
-def read_basis(folder: Path) -> Basis:
-    found = _BASIS.search(read_report(folder) or "")
-    return msgspec.json.decode(found[1], type=Basis) if found else Basis()
+def read_span_s(folder: Path) -> tuple[float, float] | None:
+    """The first and last time that the model was fitted on. The model is the same whatever its history's clock."""
+    found = _SPAN.search(read_report(folder) or "")
+    return (float(found[1]), float(found[2])) if found else None
 
 
 def write_report(folder: Path, html: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from shaftwatch.durations import format_duration
 from shaftwatch.levels import Level
-from shaftwatch_training.history.findings import counted
+from shaftwatch_training.history.findings import counted, listing
 from shaftwatch_training.report.alarms import PROVEN_A_MONTH, Lead, Rate
 from shaftwatch_training.report.backtest import Evidence
 from shaftwatch_training.report.forecasts import Skill
@@ -80,6 +80,8 @@ def _judge_channel(evidence: Evidence) -> ChannelVerdict:
         reasons.append(("check", f"Vibration has risen, and is still up when the history ends. {advice}"))
     if ending and ending.level is Level.UNKNOWN:
         reasons.append(("check", "The history ends with no usable reading at a known speed. Check the sensors."))
+    if evidence.dead:
+        reasons.append(("check", f"There is no model of {listing(evidence.dead)}, whose sensor seems dead. Check it."))
     reasons.sort(key=lambda reason: -get_args(Status).index(reason[0]))
     verdict = ChannelVerdict(status=reasons[0][0], reasons=[text for _, text in reasons], ending=ending)
     if not trial:

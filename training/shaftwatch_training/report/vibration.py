@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
-
 from shaftwatch.models.artmap import Box
 from shaftwatch.models.model import Model
 from shaftwatch_training.history import Clock, History
@@ -12,7 +10,6 @@ from shaftwatch_training.progress import Progress
 from shaftwatch_training.report import charts, words
 from shaftwatch_training.report.alarms import NOTICES, Episode
 from shaftwatch_training.report.backtest import Evidence, backtest, replayed
-from shaftwatch_training.report.folder import Basis
 from shaftwatch_training.report.page import render
 from shaftwatch_training.report.trial import Trial
 from shaftwatch_training.report.verdict import Verdict, judge
@@ -32,20 +29,21 @@ class Report:
 
 def fit_report(title: str, fit: Fit, history: History, options: FitOptions, progress: Progress) -> Report:
     found = backtest(fit, history, options, progress)
-    span_s = None if history.clock.elapsed else (float(history.time_s[0]), float(history.time_s[-1]))
-    basis = msgspec.json.encode(Basis(span_s)).decode()
+    fitted = None if history.clock.elapsed else f"{history.time_s[0]:.6f} {history.time_s[-1]:.6f}"
+    return _report(title, found, history.measured(), options=options, fitted=fitted)
+
+
+def replay_report(
+    title: str, model: Model, history: History, result: Replay, span_s: tuple[float, float] | None
+) -> Report:
+    """`span_s` is that of the model's own history, where it is known."""
+    span_s = None if history.clock.elapsed else span_s
+    found = replayed(model, history, result, span_s)
+    return _report(title, found, history, options=None, fitted=None, dated=bool(span_s))
+
+
+def _report(title: str, found: list[Evidence], history: History, **more: Any) -> Report:
     verdict = judge(found)
-    return _report(title, found, verdict, history.measured(), options=options, basis=basis)
-
-
-def replay_report(title: str, model: Model, history: History, result: Replay, basis: Basis) -> Report:
-    fitted = None if history.clock.elapsed else basis.span_s
-    found = replayed(model, history, result, fitted)
-    verdict = judge(found)
-    return _report(title, found, verdict, history, options=None, basis=None, dated=bool(fitted))
-
-
-def _report(title: str, found: list[Evidence], verdict: Verdict, history: History, **more: Any) -> Report:
     channels = [_channel(evidence, history.clock) | {"verdict": verdict.channels[evidence.name]} for evidence in found]
     span = [_moment(history.clock, time_s) for time_s in history.time_s[[0, -1]].tolist()]
     html = render(

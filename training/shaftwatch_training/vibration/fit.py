@@ -91,19 +91,19 @@ def _previous_specs(history: History, options: FitOptions) -> dict[str, Vibratio
     if options.previous is None:
         return {}
     specs = {name: part.spec for name, part in load_model(options.previous).vibration.items()}
-    by_key = {key(name): spec for name, spec in specs.items()}
-    if lost := [name for name in history.dead if key(name) in by_key]:
-        raise InputError(
-            f"{lost[0]} never changes or has no good reading, so this fit would lose its commissioned normal. "
-            "Give history in which it works, or name the other channels with --vibration."
-        )
-    if len(specs) == len(history.vibration) == 1:
+    if len(specs) == len(history.vibration) == 1 and not history.dead:
         return dict(zip(history.vibration, specs.values(), strict=True))
+    by_key = {key(name): spec for name, spec in specs.items()}
     found = {name: by_key[key(name)] for name in history.vibration if key(name) in by_key}
     if not found:
         raise InputError(
             f"{options.previous} has the channels {', '.join(specs)}, but the history has "
             f"{', '.join(history.vibration)}. Give the model of this machine."
+        )
+    if not history.named and (lost := [name for name in specs if key(name) not in map(key, found)]):
+        raise InputError(
+            f"{lost[0]} is missing, never changes or has no good reading, so this fit would lose its commissioned "
+            "normal. Give history in which it works, or name the other channels with --vibration."
         )
     return found
 

@@ -1,24 +1,20 @@
 """Runs a history through the agent's own monitor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from shaftwatch.config.machines import Machine, machine_for_replay
 from shaftwatch.errors import InputError
 from shaftwatch.events import Event
 from shaftwatch.models.model import Model
-from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.monitor.assessment import Assessment
 from shaftwatch.monitor.machine import MachineMonitor
 from shaftwatch.monitor.pairing import make_judges, pair, scales
 from shaftwatch.readings import SPEED, Quality, Reading
-from shaftwatch.units import conversion
-from shaftwatch_training.history import History, ReadOptions, Sources, read_history
-from shaftwatch_training.history.findings import listing
-from shaftwatch_training.history.names import key
+from shaftwatch_training.history import History
+from shaftwatch_training.vibration.columns import factor, in_model_units, parts_by_column
 from shaftwatch_training.vibration.normal import Array
 
 COLUMNS = [
@@ -36,20 +32,6 @@ class Replay:
     events: list[tuple[float, Event]]
     machine: Machine  # its channels give the unit and the trip limit of the rows
     signals: dict[str, Array]  # the readings, in the machine's names and units
-
-
-def read_for(model: Model, sources: Sources, options: ReadOptions) -> History:
-    """A history with the model's own columns. Of several channels, one that the files lack has no readings."""
-    speed = next((part.spec.speed_column for part in model.vibration.values()), None)
-    history = read_history(sources, replace(options, prefer=tuple(model.vibration), prefer_speed=speed))
-    absent = [name for name in model.vibration if key(name) not in map(key, history.vibration)]
-    if not 0 < len(absent) < len(model.vibration):
-        return history
-    return replace(
-        history,
-        vibration=history.vibration | dict.fromkeys(absent, np.full(len(history.time_s), np.nan)),
-        notes=[*history.notes, f"There are no readings of the model's {listing(absent)}."],
-    )
 
 
 def replay(
@@ -89,43 +71,16 @@ def _numbers(assessment: Assessment) -> tuple[object, ...]:
     return assessment.condition, forecast.trip_probability, forecast.median[0], *at_horizon, *normal
 
 
-def _columns(model: Model, history: History) -> dict[str, VibrationModel]:
-    """The model's parts, by the history's names for them."""
-    if len(model.vibration) == len(history.vibration) == 1:
-        return dict(zip(history.vibration, model.vibration.values(), strict=True))
-    found = {key(name): name for name in history.vibration}
-    if missing := [name for name in model.vibration if key(name) not in found]:
-        raise InputError(
-            f"The model has the channel {missing[0]}, but the history has {', '.join(history.vibration)}. "
-            "Rename the column, or choose it with --vibration."
-        )
-    return {found[key(name)]: part for name, part in model.vibration.items()}
-
-
 def _default_machine(model: Model, history: History) -> Machine:
     """In the history's own names and units, with the model's trip limits."""
-    parts = _columns(model, history)
+    parts = parts_by_column(model, history)
     units = {name: history.units.get(name) or part.spec.unit for name, part in parts.items()}
-    trips = {name: part.spec.trip * _factor(name, part.spec.unit, units[name]) for name, part in parts.items()}
+    trips = {name: part.spec.trip * factor(name, part.spec.unit, units[name]) for name, part in parts.items()}
     names = dict(zip(parts, parts if len(parts) == 1 else model.vibration, strict=True))
     return machine_for_replay(
         {names[name]: trip for name, trip in trips.items()},
         {SPEED: history.units.get(SPEED), **{names[name]: unit for name, unit in units.items()}},
     )
-
-
-def in_model_units(
-    model: Model, history: History, channel: str, unit: str | None = None, times: tuple[float, float] = (1, 1)
-) -> tuple[Array, Array]:
-    """The speed, and the values of one of the model's channels. A model that states no unit adopts `unit`.
-
-    `times` are further factors for the two. They join the conversion, so that one that undoes it leaves no rounding.
-    """
-    spec = model.vibration[channel].spec
-    column = dict(zip(model.vibration, _columns(model, history), strict=True))[channel]
-    per_speed = times[0] * _factor(SPEED, history.units.get(SPEED), spec.speed_unit)
-    scale = times[1] * _factor(column, history.units.get(column), spec.unit or unit)
-    return history.speed * per_speed, history.vibration[column] * scale
 
 
 def _signals(model: Model, history: History, machine: Machine) -> dict[str, Array]:
@@ -135,10 +90,3 @@ def _signals(model: Model, history: History, machine: Machine) -> dict[str, Arra
         unit, times = machine.vibration[name].unit, scales(part, machine, name)
         signals[SPEED], signals[name] = in_model_units(model, history, channel, unit, times)
     return signals
-
-
-def _factor(name: str, source: str | None, target: str | None) -> float:
-    try:
-        return conversion(source, target)
-    except ValueError as error:
-        raise InputError(f"{name} cannot be turned from {source} into {target}: {error}. Check its unit.") from error

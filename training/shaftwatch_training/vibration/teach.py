@@ -17,9 +17,9 @@ from shaftwatch_training.artmap import predict
 from shaftwatch_training.export.folder import write_parts
 from shaftwatch_training.history import History
 from shaftwatch_training.history.names import key
+from shaftwatch_training.vibration.columns import in_model_units
 from shaftwatch_training.vibration.conditions import samples_of, with_lessons
 from shaftwatch_training.vibration.normal import Array
-from shaftwatch_training.vibration.replay import in_model_units
 from shaftwatch_training.vibration.steps import in_ranges, running_steps
 from shaftwatch_training.vibration.track import Track, follow
 
