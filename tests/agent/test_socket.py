@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from shaftwatch.errors import ShaftwatchError
 from shaftwatch.events import Code
-from shaftwatch.journal.store import read_events, read_state
+from shaftwatch.journal.store import read_events
 from shaftwatch.levels import Level
 from shaftwatch.service import client
 from support.agents import agent_inside, one_channel, stored_events
@@ -52,16 +52,15 @@ def test_only_the_owner_and_the_group_may_use_the_socket(tmp_path, config):
 
 def test_the_kernel_names_the_caller_whatever_the_request_claims(tmp_path, config):
     with agent_inside(config) as agent:
-        client.record(tmp_path / "state", replace(NOTE, user="somebody else"), {"key": [1, 2]})
+        client.record(tmp_path / "state", replace(NOTE, user="somebody else"))
 
         assert pwd.getpwuid(os.geteuid()).pw_name in agent.wait_for("NOTE").user
-        assert read_state(tmp_path / "state", "key", list[int]) == [1, 2]
 
 
-def test_a_command_records_with_the_agent_down_and_the_agent_finds_it(tmp_path, config):
-    client.record(tmp_path / "state", NOTE, {"key": "value"})
-    with agent_inside(config) as agent:
-        assert agent.hub.journal.load("key", str) == "value"
+def test_a_command_records_with_the_agent_down_and_the_agent_carries_on_from_it(tmp_path, config):
+    client.record(tmp_path / "state", NOTE)
+    with agent_inside(config):
+        pass
 
     assert [event["code"] for event in stored_events(config)][:2] == ["NOTE", "AGENT_STARTED"]
 
@@ -118,7 +117,7 @@ def test_another_user_commands_the_agent_only_through_its_group_and_reads_events
                 client.ask(state_dir, "ack")
             os.chown(state_dir / client.SOCKET, -1, pwd.getpwnam("nobody").pw_gid)
             with as_nobody():
-                client.ask(state_dir, "record", event=NOTE, state={})
+                client.ask(state_dir, "record", event=NOTE)
         with as_nobody():
             (note,) = [event for event in read_events(state_dir) if event.code == "NOTE"]
 

@@ -131,6 +131,27 @@ def test_a_rebaseline_ends_the_advisory_outlasts_a_restart_and_can_be_undone(sit
     assert "has format 2" in site.run("rebaseline", "--dry-run").stderr
 
 
+def test_a_rebaseline_with_the_agent_stopped_ends_the_advisory_and_keeps_a_shelf(site):
+    site.registers[1] = QUIET
+    with site.agent():
+        site.run("shelve", "GT-1", "compressor", "--code", "SENSOR_FAULT", "--for", "7d", "--why", "new cable")
+        wait_until(lambda: site.state("NORMAL_MISMATCH") == "unacknowledged")
+        wait_until(lambda: site.run("rebaseline", "--dry-run").exit_code == 0)
+
+    assert site.run("rebaseline", "--why", "new sensor").exit_code == 0
+    assert site.events(code="NORMAL_MISMATCH")[-1]["state"] == "cleared"
+    with site.agent():
+        assert (site.state("NORMAL_MISMATCH"), site.state("SENSOR_FAULT")) == ("normal", "shelved")
+
+
+def test_a_slip_in_the_configuration_does_not_keep_an_operator_from_the_running_agent(site):
+    site.registers[1] = HIGH
+    with site.agent():
+        wait_until(lambda: site.state("TRIP_LIMIT") == "unacknowledged")
+        site.config.write_text(site.config.read_text().replace("trip:", "trp:"))
+        assert "TRIP_LIMIT acknowledged" in site.run("ack").stdout
+
+
 def test_a_rebaseline_is_refused_during_a_warning_even_with_the_agent_stopped(site):
     site.registers[1] = HIGH
     with site.agent():

@@ -201,3 +201,9 @@ def test_a_channel_out_of_service_is_shown_but_bears_on_nothing():
 def test_the_monitor_imports_no_numpy():
     program = "import sys, shaftwatch.monitor.machine, shaftwatch.monitor.operating; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_reply_that_comes_a_moment_early_does_not_cost_a_whole_poll():
+    rig = Rig(period_s=0.999)
+    assert rig.poll(OVER_TRIP, times=3) == []
+    assert "TRIP_LIMIT raised" in rig.poll(OVER_TRIP)

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from shaftwatch.config.buses import Point
 from shaftwatch.monitor.assessment import Forecast
 from shaftwatch.monitor.diagnosis import Diagnosis, State
+from shaftwatch.readings import Reading
 from support.rig import CALM, OVER_ALERT, Rig, ScriptedJudge, machine
 
 WARNING = "SHUTDOWN_WARNING"
@@ -54,6 +55,24 @@ def test_readings_that_the_model_disbelieves_clear_nothing():
     rig.poll(0.16)
     judge.says = {"mismatch": True}
     assert rig.poll(0.01, times=30) == ["NORMAL_MISMATCH raised"]
+
+
+def test_a_corrected_scale_ends_the_mismatch_without_waiting_for_a_slow_models_steps():
+    class Slow(ScriptedJudge):
+        steps = property(lambda self: 0, lambda self, count: None)
+
+    rig, _ = judged(mismatch=True)
+    rig.poll(0.01)
+    assert rig.restart() + rig.poll(times=50) == []
+    rig.monitor.attach({"x": Slow()})
+    assert rig.poll(times=3) == []
+    assert rig.poll() == ["NORMAL_MISMATCH cleared"]
+
+
+def test_a_models_steps_do_not_begin_before_the_speed_has_been_read():
+    rig = Rig(judge=(judge := ScriptedJudge()))
+    rig.monitor.update(0.0, {"x": Reading(CALM)})
+    assert judge.steps == 0
 
 
 def test_a_model_that_judges_replaces_the_stand_in_but_not_the_sites_alert():
@@ -115,7 +134,7 @@ def test_a_verdict_holds_while_the_model_cannot_judge(lost):
     assert rig.level == "warning"
 
 
-@pytest.mark.parametrize("verdict", ["trip_likely", "changed", "mismatch"])
+@pytest.mark.parametrize("verdict", ["trip_likely", "changed"])
 @pytest.mark.parametrize("restart", [False, True])
 def test_a_new_model_clears_an_alarm_only_after_it_has_had_time_to_judge(verdict, restart):
     rig, _ = judged(**{verdict: True})

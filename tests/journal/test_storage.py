@@ -29,14 +29,14 @@ def change(site, statement):
         database.executescript(statement)
 
 
-def test_events_are_read_after_an_id_and_a_waiter_wakes(site):
-    async def script(journal):
-        waiting = asyncio.create_task(journal.wait_for_events(4))
-        await notes(5)(journal)
-        await waiting
-        return await journal.events(after_id=1, limit=2), await journal.events(last=2)
+async def stored_beyond(journal, event_id):
+    await journal.writer.wait_until(lambda: journal.last_id > event_id)
 
-    assert [[event.id for event in found] for found in site.play(script)] == [[2, 3], [4, 5]]
+
+def test_the_last_events_come_oldest_first(site):
+    site.play(notes(5))
+
+    assert [event.id for event in site.play(lambda journal: journal.last_events(2))] == [4, 5]
 
 
 def test_an_event_is_not_stored_without_the_state_saved_with_it(site, monkeypatch):
@@ -48,7 +48,7 @@ def test_an_event_is_not_stored_without_the_state_saved_with_it(site, monkeypatc
         assert not await notes(1)(journal)
         assert read_events(site.state_dir) == []
         await asyncio.to_thread(change, site, "DROP TRIGGER t")
-        await journal.wait_for_events(0)
+        await stored_beyond(journal, 0)
 
     site.play(script)
 
@@ -79,7 +79,7 @@ def test_a_damaged_journal_is_set_aside_and_ids_go_on_rising(site, where):
     async def script(journal):
         latch = journal.load("latch", bool)
         await journal.inspect()
-        await journal.wait_for_events(500)
+        await stored_beyond(journal, 500)
         return latch
 
     latch = site.play(script)

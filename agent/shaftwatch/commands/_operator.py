@@ -29,10 +29,10 @@ def alarm_options(function: Callable[..., None]) -> Callable[..., None]:
 
 def operate(verb: str, nothing: str, config_path: Path, as_json: bool, **order: Any) -> None:
     """Send the order, and report what changed. Exits with 1 if any part of it was refused."""
-    from shaftwatch.config.site import load_config
+    from shaftwatch.config.state import load_state_dir
     from shaftwatch.service.client import ask
 
-    reply = ask(load_config(config_path).state_dir, verb, **order)
+    reply = ask(load_state_dir(config_path), verb, **order)
     if as_json:
         echo_json(reply)
     else:

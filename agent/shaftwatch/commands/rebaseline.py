@@ -1,15 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from shaftwatch.cli import config_option, duration, echo_json, json_option
 from shaftwatch.commands._operator import by_option, why_option
-from shaftwatch.errors import InputError, ShaftwatchError
 from shaftwatch.units import format_value
-
-if TYPE_CHECKING:
-    from shaftwatch.config.site import Config
 
 PATIENCE_S = 360.0  # the agent rebuilds the model's state before it answers
 
@@ -42,7 +38,9 @@ def command(config_path: Path, as_json: bool, machine: str | None, **wish: Any) 
     try:
         comparisons = ask(config.state_dir, "rebaseline", PATIENCE_S, **wish)
     except AgentDown:
-        comparisons = _without_agent(config, wish)
+        from shaftwatch.service.rebaseline_offline import rebaseline_offline
+
+        comparisons = rebaseline_offline(config, wish)
     if as_json:
         echo_json({"machine": wish["machine"], "applied": not wish["dry_run"], "channels": comparisons})
         return
@@ -55,35 +53,3 @@ def command(config_path: Path, as_json: bool, machine: str | None, **wish: Any) 
         click.echo("Nothing was changed.")
     else:
         click.echo("The rebaseline is undone." if wish["undo"] else "The new normal is set. --undo takes it back.")
-
-
-def _without_agent(config: "Config", arguments: dict[str, Any]) -> Any:
-    import getpass
-
-    import msgspec
-
-    from shaftwatch.journal.store import read_state, write_offline
-    from shaftwatch.monitor.machine import MachineMonitor
-    from shaftwatch.service.baselines import write_changes
-    from shaftwatch.service.client import recent_history
-    from shaftwatch.service.lock import try_lock
-    from shaftwatch.service.operators import signature
-    from shaftwatch.service.rebaseline import Wish, make_plan, refuse_during_warning
-
-    wish = Wish(**arguments)
-    if not config.state_dir.is_dir():
-        raise InputError(f"{config.state_dir} holds no history. Let the agent watch the machine run, then try again.")
-    with try_lock(config.state_dir) as free:
-        if not free:
-            raise ShaftwatchError("The agent is starting. Try again in a moment.")
-        monitor = MachineMonitor(wish.machine, config.machines[wish.machine])
-        if saved := read_state(config.state_dir, f"alarms/{wish.machine}", str):
-            monitor.restore(saved, 0.0, 0.0)
-        refuse_during_warning(monitor, wish)
-        rows = recent_history(config, wish.machine, *wish.history)
-        plan = make_plan(config, wish, signature(getpass.getuser(), wish.by, wish.why), rows)
-        if not wish.dry_run:
-            write_changes(config.state_dir, wish.machine, plan.changes)
-            for event in plan.events:
-                write_offline(config.state_dir, event, {})
-    return msgspec.to_builtins(plan.comparisons)

@@ -98,15 +98,10 @@ class Journal:
     def last_id(self) -> int:
         return self.writer.last_id
 
-    async def wait_for_events(self, after_id: int) -> None:
-        await self.writer.wait_until(lambda: self.last_id > after_id)
-
-    async def events(self, after_id: int = 0, limit: int = 500, last: int | None = None) -> list[Event]:
-        """Stored events, oldest first: the first `limit` after an id, or else the `last` few."""
-        if last is None:
-            return await self._read(lambda database: list(islice(store.select_events(database, after_id), limit)))
+    async def last_events(self, count: int) -> list[Event]:
+        """Stored ones, oldest first."""
         return await self._read(
-            lambda database: list(islice(store.select_events(database, after_id, True), last))[::-1]
+            lambda database: list(islice(store.select_events(database, newest_first=True), count))[::-1]
         )
 
     async def history(self, machine: str, span_s: float, step_s: float = 0.0) -> list[Row]:

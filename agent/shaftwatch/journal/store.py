@@ -84,11 +84,10 @@ def read_state(state_dir: Path, key: str, kind: type[T]) -> T | None:
         return get_state(database, key, kind)
 
 
-def write_offline(state_dir: Path, event: Event | None, state: Mapping[str, Any]) -> None:
+def write_offline(state_dir: Path, events: Iterable[Event], state: Mapping[str, Any]) -> None:
     """For a command that holds the state folder's lock."""
     with explained(state_dir), closing(open_for_writing(state_dir)) as database, database:
-        put_state(database, {key: None if value is None else encode(value) for key, value in state.items()})
-        if event:
-            times = get_timeline(database)
-            add_events(database, [(times.stamp_s(), times.dated(event))])
-            database.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", [timeline.KEY, encode(times.saved())])
+        put_state(database, {key: encode(value) for key, value in state.items()})
+        times = get_timeline(database)
+        add_events(database, [(times.stamp_s(), times.dated(event)) for event in events])
+        database.execute("INSERT OR IGNORE INTO state VALUES (?, ?)", [timeline.KEY, encode(times.saved())])

@@ -11,7 +11,7 @@ from shaftwatch.monitor.rotor import Rotor
 from shaftwatch.monitor.sensor import Sensor
 from shaftwatch.monitor.verdicts import Verdicts
 from shaftwatch.monitor.wording import model_grounds, sentences, time_to_trip
-from shaftwatch.readings import Reading
+from shaftwatch.readings import Quality, Reading
 from shaftwatch.snapshot import ChannelStatus
 from shaftwatch.units import format_value
 
@@ -92,7 +92,8 @@ class ChannelMonitor:
     def assess(self, now_s: float) -> bool:
         """Judge the sensor's new reading. Return whether any alarm's cause has come or gone."""
         value, verdicts = self.sensor.reading.value, self._verdicts
-        if self.judge is not None:
+        # A step with no speed yet would be empty, and would put the first forecast off by a whole one.
+        if self.judge is not None and self._rotor.sensor.reading.quality is not Quality.WAITING:
             assessment = self.judge.update(now_s, self._rotor.speed, value)
             if assessment is not self.assessment:
                 self.assessment = assessment

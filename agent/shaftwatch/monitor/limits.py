@@ -5,7 +5,7 @@ from typing import Self
 from shaftwatch.config.machines import Limited
 
 READINGS = 3  # however far apart readings are, one or two are a spike
-_ROUNDING_S = 1e-6  # 30 polls of 0.1 s make 3 s, whatever floats say
+_JITTER_S = 0.01  # three polls of 1 s make 3 s, even if the last reply is a little quicker than the first
 
 
 class Delayed:
@@ -27,7 +27,7 @@ class Delayed:
         if not self._count:
             self.since_s = now_s
         self._count += 1
-        if not self.delay_s or (self._count >= READINGS and now_s - self.since_s + _ROUNDING_S >= self.delay_s):
+        if not self.delay_s or (self._count >= READINGS and now_s - self.since_s + _JITTER_S >= self.delay_s):
             self.active, self._count = present, 0
         return self.active
 

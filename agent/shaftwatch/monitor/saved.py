@@ -26,6 +26,11 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
+def state_key(machine: str) -> str:
+    """Where the journal keeps it."""
+    return f"alarms/{machine}"
+
+
 def read_saved(stored: bytes | str) -> Saved:
     """Raises ValueError if the state is damaged or newer."""
     version = msgspec.json.decode(stored, type=_Versioned).version

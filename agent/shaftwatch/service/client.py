@@ -3,7 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -66,19 +66,19 @@ def ask(state_dir: Path, command: str, timeout_s: float = 10.0, **arguments: obj
     return reply["result"]
 
 
-def record(state_dir: Path, event: "Event | None", state: Mapping[str, object] | None = None) -> None:
-    """Store an event and state together. A running agent does it, and so logs and publishes the event too."""
+def record(state_dir: Path, event: "Event") -> None:
+    """Store an event. A running agent does it, and so logs and publishes it too."""
     from shaftwatch.journal.store import write_offline
     from shaftwatch.service.lock import try_lock
 
     for _ in range(100):  # an agent that is starting holds the lock before it listens
         with suppress(AgentDown):
-            ask(state_dir, "record", 30.0, event=event, state=dict(state or {}))
+            ask(state_dir, "record", 30.0, event=event)
             return
         state_dir.mkdir(parents=True, exist_ok=True)
         with try_lock(state_dir) as free:
             if free:
-                write_offline(state_dir, event, state or {})
+                write_offline(state_dir, [event], {})
                 return
         time.sleep(0.1)
     raise ShaftwatchError(f"An agent holds {state_dir} but does not answer. Restart it, and try again.")

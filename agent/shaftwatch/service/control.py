@@ -28,8 +28,7 @@ class Asked(msgspec.Struct):
 
 
 class Recorded(msgspec.Struct):
-    event: Event | None
-    state: dict[str, Any]
+    event: Event
 
 
 async def run(hub: Hub) -> None:
@@ -119,9 +118,5 @@ async def _flush(hub: Hub, request: Request) -> object:
 
 
 async def _record(hub: Hub, request: Request) -> object:
-    recorded = msgspec.convert(request.arguments, Recorded)
-    for key, value in recorded.state.items():
-        hub.journal.save(key, value)
-    if recorded.event:
-        hub.emit(msgspec.structs.replace(recorded.event, user=request.user))
+    hub.emit(msgspec.structs.replace(msgspec.convert(request.arguments, Recorded).event, user=request.user))
     return await hub.journal.stored()

@@ -19,6 +19,7 @@ from shaftwatch.field.frozen import FreezeWatch
 from shaftwatch.field.poller import Poller
 from shaftwatch.journal.live import Journal
 from shaftwatch.monitor.machine import MachineMonitor
+from shaftwatch.monitor.saved import state_key
 from shaftwatch.readings import Reading, Signal
 from shaftwatch.service import codes
 from shaftwatch.service.clock import Clock
@@ -98,7 +99,7 @@ class Hub:
 
     def save_alarms(self, machine: str) -> None:
         saved = self.monitors[machine].save(self.clock.now_s(), self.journal.time_s())
-        self.journal.save(f"alarms/{machine}", saved.decode())
+        self.journal.save(state_key(machine), saved.decode())
 
     def restore_alarms(self) -> dict[str, list[Event]]:
         """Give each new monitor the alarms that stood before the restart or the reload. Returns what to announce."""
@@ -106,7 +107,7 @@ class Hub:
         events = {
             name: monitor.restore(saved, *now)
             for name, monitor in self.monitors.items()
-            if self._restored.get(name) is not monitor and (saved := self.journal.load(f"alarms/{name}", str))
+            if self._restored.get(name) is not monitor and (saved := self.journal.load(state_key(name), str))
         }
         self._restored = dict(self.monitors)
         return events

@@ -89,7 +89,7 @@ async def _sent_event_id(hub: Hub) -> int:
         sent_id, since_s = hub.journal.last_id, hub.journal.time_s() - FIRST_LOOK_BACK_S
         with suppress(ShaftwatchError, TimeoutError):
             async with asyncio.timeout(GOODBYE_S):
-                recent = await hub.journal.events(last=500)
+                recent = await hub.journal.last_events(500)
             sent_id = next((event.id - 1 for event in recent if event.id and event.time >= since_s), sent_id)
         hub.journal.save(SENT_KEY, sent_id)
     return sent_id
