@@ -276,3 +276,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(tmp_path_factory, e
     except InputError:
         return
     assert (np.diff(history.time_s) > 0).all()
+
+
+def test_several_dataframes_are_refused_with_the_way_to_join_them():
+    with pytest.raises(InputError, match=r"pandas\.concat"):
+        read_history([CLEAN, CLEAN])

@@ -77,6 +77,8 @@ def test_a_signed_model_verifies(healthy_model, tmp_path):
         ({"horizon": 10}, "a number with a unit"),
         ({"step": "0"}, "longer than zero"),
         ({"false_alarms": "few"}, "like 1/year"),
+        ({"trip": "high"}, "must be a number"),
+        ({"healthy": ("2025-01-01", "2025-01-20")}, "one range or two days"),
         ({"date_order": "day"}, "date_order"),
         ({"vibration": "nothing"}, "'nothing'"),
         ({"seed": -1}, "zero or more"),
@@ -84,7 +86,7 @@ def test_a_signed_model_verifies(healthy_model, tmp_path):
 )
 def test_a_wrong_argument_is_named(wrong, message):
     with pytest.raises(st.InputError, match=message):
-        st.fit(simulated(days=2), trip=0.22, **wrong)
+        st.fit(simulated(days=2), **{"trip": 0.22} | wrong)
 
 
 def test_every_reading_option_is_an_argument_and_no_other_is():

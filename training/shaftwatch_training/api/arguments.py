@@ -54,6 +54,23 @@ def several(values: Any) -> tuple[Any, ...]:
     return (values,) if isinstance(values, str | int | float) else tuple(values)
 
 
+def limits(trip: float | Mapping[str, float]) -> dict[str, float]:
+    try:
+        return {name: float(limit) for name, limit in (trip if isinstance(trip, Mapping) else {"": trip}).items()}
+    except (TypeError, ValueError):
+        raise InputError(f"trip is {trip!r}, but must be a number, or a dict of one for each channel.") from None
+
+
+def date_ranges(name: str, values: Texts) -> tuple[str, ...]:
+    """A lone date stands for its day, so a start and an end would pass for two days."""
+    ranges = tuple(map(str, several(values)))
+    if len(ranges) == 2 and ".." not in " ".join(ranges):
+        raise InputError(
+            f"{name} could be one range or two days. Write '{ranges[0]}..{ranges[1]}', or each day as START..END."
+        )
+    return ranges
+
+
 def pairs(values: Texts | Mapping[str, str]) -> tuple[str, ...]:
     """A mapping as the command line's NAME=VALUE."""
     return tuple(map("=".join, values.items())) if isinstance(values, Mapping) else several(values)

@@ -65,15 +65,15 @@ def fit(
     rate = None if false_alarms is None else arguments.parsed("false_alarms", false_alarms, parse_rate)
     with ExitStack() as stack:
         options = FitOptions(
-            trip={key: float(limit) for key, limit in trip.items()} if isinstance(trip, Mapping) else float(trip),
+            trip=arguments.limits(trip),
             unit=unit,
             horizon_s=arguments.seconds("horizon", horizon),
             step_s=arguments.seconds("step", step),
             aggregate=aggregate,
             predictor=predictor,
             false_alarms_a_year=rate,
-            healthy=arguments.several(healthy),
-            exclude=arguments.several(exclude),
+            healthy=arguments.date_ranges("healthy", healthy),
+            exclude=arguments.date_ranges("exclude", exclude),
             previous=None if previous is None else stack.enter_context(on_disk(_model(previous))),
             seed=arguments.checked_seed(seed),
         )

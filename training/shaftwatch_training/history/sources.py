@@ -58,6 +58,8 @@ def open_grids(sources: Sources, options: ReadOptions, findings: Findings) -> li
 
 def list_files(sources: Sequence[str | os.PathLike[str]]) -> list[Path]:
     """Sorted, so that the order in which they were given changes nothing."""
+    if not all(isinstance(source, str | os.PathLike) for source in sources):
+        raise InputError("A history is one DataFrame, or some paths. Join several DataFrames with pandas.concat.")
     paths = set()
     for source in map(Path, sources):
         if source.is_dir():

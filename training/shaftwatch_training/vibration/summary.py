@@ -6,6 +6,7 @@ from typing import Any
 from shaftwatch.durations import format_duration
 from shaftwatch.units import format_value
 from shaftwatch_training.history import History
+from shaftwatch_training.history.findings import counted
 from shaftwatch_training.vibration.channel import FittedChannel
 from shaftwatch_training.vibration.fit import Fit
 
@@ -44,7 +45,7 @@ def _cautions(channel: FittedChannel) -> list[str]:
     if channel.healthy_steps < FEW_STEPS:
         cautions.append("This is little history, so the normal may not cover every load. Refit when there is more.")
     if faulty := channel.steps - channel.healthy_steps:
-        cautions.append(f"{faulty:,} steps were well above the rest, and were kept out of the normal.")
+        cautions.append(f"Kept out of the normal for being well above the rest: {counted(faulty, 'step')}.")
     if channel.latest_ratio > DRIFTED_RATIO:
         cautions.append(f"The history ends {100 * (channel.latest_ratio - 1):.0f} % above the normal.")
     return cautions
