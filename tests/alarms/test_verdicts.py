@@ -75,6 +75,12 @@ def test_a_models_steps_do_not_begin_before_the_speed_has_been_read():
     assert judge.steps == 0
 
 
+def test_a_warning_for_a_jump_promises_no_time():
+    rig, _ = judged(trip_likely=True, forecast=forecast(0.0, None, None))
+    rig.poll(0.18)
+    assert "at any moment" in rig.message(WARNING)
+
+
 def test_a_model_that_judges_replaces_the_stand_in_but_not_the_sites_alert():
     assert judged()[0].hold(OVER_ALERT) == []
     assert judged(machine(alert=0.17))[0].hold(OVER_ALERT) == [f"{WARNING} raised"]

@@ -14,6 +14,8 @@ def model_grounds(forecast: Forecast | None) -> str:
 def time_to_trip(forecast: Forecast | None) -> str:
     if forecast is None:
         return "The time to trip is not known."
+    if forecast.time_to_trip_s[:2] == (0, None):
+        return "The rise is too sudden to time: a trip could come at any moment."
     horizon = format_duration(forecast.ahead_s[-1])
     chance = f"The chance of a trip within {horizon} is {100 * forecast.trip_probability:.0f} %."
     soonest, likeliest, latest = (None if s is None else format_duration(s) for s in forecast.time_to_trip_s)
