@@ -12,7 +12,7 @@ from shaftwatch.config.profiles import BUILT_IN
 from shaftwatch.config.site import load_config
 from shaftwatch.errors import InputError
 from support.bus import Unit, Wire, serving
-from support.device import write_config
+from support.device import modbus_device, write_config
 from support.programs import DEMO_MODEL
 
 TCP = {"protocol": "tcp", "host": "127.0.0.1"}
@@ -84,6 +84,18 @@ def test_check_loads_and_pairs_the_model(tmp_path, model, unit, status, said):
     done = shaftwatch("check", "--no-read", "-c", write_config(tmp_path, TCP, machine))
 
     assert (done.exit_code, said in done.stdout) == (status, True), done.output
+
+
+@pytest.mark.parametrize(
+    ("registers", "doubted"),
+    [([14000, 1000], []), ([0, 10], ["speed"]), ([14000, 100], ["compressor"]), ([28000, 1000], ["speed"])],
+)
+def test_check_doubts_a_reading_that_is_far_from_what_the_model_knows(tmp_path, registers, doubted):
+    with modbus_device(lambda: registers) as bus:
+        done = shaftwatch("check", "--json", "-c", write_config(tmp_path, bus, {"model": str(DEMO_MODEL)}))
+
+    signals = json.loads(done.stdout)["machines"]["GT-1"]["signals"]
+    assert (done.exit_code, [name for name, found in signals.items() if found["doubt"]]) == (0, doubted)
 
 
 def test_probe_finds_devices_that_answer_or_refuse(wire):

@@ -23,6 +23,7 @@ from shaftwatch.service.hub import Hub, Request
 from support.bus import Unit, Wire, simulated
 from support.device import write_config
 from support.programs import wait_until
+from support.rig import ScriptedJudge
 
 HORN, WELL, BEAT = range(3)
 QUIET, LOUD, NO_VALUE = 1000, 2000, 0xFFFF
@@ -112,6 +113,17 @@ async def test_a_coil_can_be_set_to_alarm_for_a_lost_sensor(site):
         await site.vibrate(NO_VALUE)
 
     assert site.coils[HORN]
+
+
+@simulated
+async def test_a_run_up_through_speeds_that_the_model_has_not_seen_is_no_sensor_fault(site):
+    async with site.running({"on_fault": "alarm"}):
+        site.hub.monitors["GT-1"].attach({"compressor": ScriptedJudge()})
+        site.sensor.holding[0] = 16000
+        await site.vibrate(QUIET)
+
+        assert site.logged("SPEED_UNSEEN")
+        assert (site.coils[HORN], site.coils[WELL]) == (False, True)
 
 
 @pytest.mark.parametrize(("count", "written"), [(LOUD, [True]), (NO_VALUE, []), (QUIET, [False])])

@@ -4,6 +4,7 @@ import re
 import time
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 from shaftwatch.config.publish import Http, Publish
@@ -115,6 +116,9 @@ def test_it_opens_on_the_worst_machine_with_its_band_fan_and_diagnosis_and_names
 
         tab.get_by_role("link", name="GT-1").click()
         expect(tab.locator("h1")).to_have_text("GT-1 normal")
+        jump = replace(make.RISING, time_to_trip_s=(0.0, None, None))
+        machines["GT-1"] = make.machine(a=make.channel(forecast=jump))
+        expect(tab.locator(".channel")).to_contain_text("Any moment")
         tripped = AlarmStatus("PROBABLE_TRIP", Level.WARNING, None, "It stopped.")
         healthy, machines["GT-1"] = machines["GT-1"], make.machine(None, [tripped], a=make.channel(0.0, Level.STOPPED))
         expect(tab.locator("h1")).to_have_text("GT-1 probable trip")

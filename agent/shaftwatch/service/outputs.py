@@ -15,6 +15,7 @@ from shaftwatch.events import Event
 from shaftwatch.field import codes
 from shaftwatch.field.relays import Relay, RelayModule
 from shaftwatch.levels import RANK, Level
+from shaftwatch.monitor.codes import SENSOR_FAULT
 from shaftwatch.monitor.machine import MachineMonitor
 from shaftwatch.readings import Quality
 from shaftwatch.service.command_output import CommandOutput
@@ -188,7 +189,7 @@ class Annunciator:
 
 
 def _has_sensor_fault(monitor: MachineMonitor) -> bool:
-    return any(alarm.code.level is Level.UNKNOWN for alarm in monitor.board.counting())
+    return any(alarm.code is SENSOR_FAULT for alarm in monitor.board.counting())
 
 
 def _reads_vibration(monitor: MachineMonitor) -> bool:

@@ -103,6 +103,7 @@ function timeToTrip(forecast) {
   if (!forecast) return figure("Time to trip", NONE);
   const [soonest, likeliest, latest] = forecast.time_to_trip_s;
   if (likeliest === 0) return figure("Time to trip", "Now");
+  if (soonest === 0 && !known(likeliest)) return figure("Time to trip", "Any moment", "too sudden to time");
   const horizon = `> ${duration(forecast.ahead_s.at(-1))}`;
   const range = known(latest) ? `${duration(soonest)} to ${duration(latest)}` : `${duration(soonest)} at the soonest`;
   return figure("Time to trip", known(likeliest) ? duration(likeliest) : horizon, known(soonest) && range);
