@@ -39,8 +39,8 @@ def test_status_says_plainly_that_the_agent_is_not_running(config):
 def test_status_does_not_take_an_agent_without_a_socket_for_none(tmp_path, config):
     with agent_inside(config):
         (tmp_path / "state/agent.sock").unlink()
-        done = command(config, "status")
-    assert (done.exit_code, "An agent holds" in done.stderr) == (1, True)
+        done = command(config, "status", "--json")
+    assert (done.exit_code, "An agent holds" in done.stderr, json.loads(done.stdout)["running"]) == (1, True, None)
 
 
 def test_status_does_not_show_a_spare_bus_as_lost(tmp_path, bus):

@@ -7,15 +7,14 @@ import threading
 from contextlib import contextmanager, suppress
 
 import pytest
-from click.testing import CliRunner
 
-from shaftwatch.__main__ import main
 from shaftwatch.config.site import load_config
 from shaftwatch.service.agent import run_agent
 from shaftwatch.service.baselines import FILE, in_force
 from shaftwatch.service.clock import Clock
 from shaftwatch.service.hub import Hub
 from shaftwatch.simulator.playback import MACHINE
+from support.agents import command, stored_events
 from support.device import modbus_device, write_config
 from support.programs import DEMO_MODEL, wait_until
 
@@ -27,7 +26,7 @@ class Site:
         self.config, self.registers = config, registers
 
     def run(self, *words):
-        return CliRunner().invoke(main, [*words, "-c", str(self.config)], catch_exceptions=False)
+        return command(self.config, *words)
 
     def machine(self):
         done = self.run("status", "--json")
@@ -41,8 +40,7 @@ class Site:
         return assessment and assessment["normal"] and assessment["normal"][1]
 
     def events(self, **matching):
-        events = map(json.loads, self.run("events", "--json").stdout.splitlines())
-        return [event for event in events if matching.items() <= event.items()]
+        return [event for event in stored_events(self.config) if matching.items() <= event.items()]
 
     @contextmanager
     def agent(self):

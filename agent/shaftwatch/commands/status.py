@@ -15,20 +15,14 @@ def command(config_path: Path, as_json: bool) -> None:
     The exit status is 1 if the agent is not running.
     """
     from shaftwatch.config.state import load_state_dir
-    from shaftwatch.service.client import AgentDown, ask
-    from shaftwatch.service.lock import is_locked
+    from shaftwatch.service.client import AgentDown, ask_status
 
     state_dir = load_state_dir(config_path)
     try:
-        status = ask(state_dir, "status")
-    except AgentDown as error:
-        if is_locked(state_dir):
-            raise ShaftwatchError(
-                f"An agent holds {state_dir}, but has no socket there to answer on. It is starting, or it cannot "
-                "write to that folder and is watching all the same. See its log: journalctl -u shaftwatch"
-            ) from error
+        status = ask_status(state_dir)
+    except ShaftwatchError as error:
         if as_json:
-            echo_json({"running": False, "error": str(error)})
+            echo_json({"running": False if isinstance(error, AgentDown) else None, "error": str(error)})
         raise
     if as_json:
         echo_json({"running": True, **status})

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from shaftwatch.errors import InputError, ShaftwatchError
+from shaftwatch.service.lock import is_locked, try_lock
 
 if TYPE_CHECKING:
     from shaftwatch.config.site import Config
@@ -66,10 +67,21 @@ def ask(state_dir: Path, command: str, timeout_s: float = 10.0, **arguments: obj
     return reply["result"]
 
 
+def ask_status(state_dir: Path) -> Any:
+    try:
+        return ask(state_dir, "status")
+    except AgentDown as error:
+        if not is_locked(state_dir):
+            raise
+        raise ShaftwatchError(
+            f"An agent holds {state_dir}, but has no socket there to answer on. It is starting, or it cannot "
+            "write to that folder and is watching all the same. See its log: journalctl -u shaftwatch"
+        ) from error
+
+
 def record(state_dir: Path, event: "Event") -> None:
     """Store an event. A running agent does it, and so logs and publishes it too."""
     from shaftwatch.journal.store import write_offline
-    from shaftwatch.service.lock import try_lock
 
     for _ in range(100):  # an agent that is starting holds the lock before it listens
         with suppress(AgentDown):
