@@ -38,17 +38,17 @@ machines:
   GT-1:
     speed: {bus: turbine, register: 0, unit: rpm}
     vibration: {compressor: {bus: turbine, register: 1, scale: 0.0001, unit: mm, trip: 0.22}}
-updates: {trusted_keys: [/work/signing.pub]}
+updates: {trusted_keys: [/job/signing.pub]}
 """
 LIVE = """
-shaftwatch model install /work/GT-1.swm >&2
-runuser -u shaftwatch -- shaftwatch run 2> /work/agent.log &
+shaftwatch model install /job/GT-1.swm >&2
+runuser -u shaftwatch -- shaftwatch run 2> /job/agent.log &
 for second in $(seq 120); do
-    case $(cat /work/agent.log) in *MODEL_LOADED*) break ;; esac
+    case $(cat /job/agent.log) in *MODEL_LOADED*) break ;; esac
     sleep 1
 done
 sleep 2
-shaftwatch status --json || cat /work/agent.log >&2
+shaftwatch status --json || cat /job/agent.log >&2
 kill $!
 wait
 """
@@ -92,7 +92,7 @@ def unpack_debian(apt: Path, root: Path) -> str:
     run("apt-get", "-qq", "-c", apt / "apt.conf", "install", "--download-only", "--no-install-recommends", *PACKAGES)
     for package in (apt / "archives").glob("*.deb"):
         run("dpkg-deb", "--extract", package, root)
-    for folder in ("dev", "proc", "sys", "mnt", "tmp", "work"):
+    for folder in ("dev", "proc", "sys", "mnt", "tmp", "job"):
         (root / folder).mkdir(exist_ok=True)
     (root / "cpuinfo").write_text(CPUINFO)  # onnxruntime crashes on an x86 one
     (root / "etc/passwd").write_text("root:x:0:0::/root:/bin/sh\n")
@@ -117,7 +117,7 @@ def emulate(root: Path, script: str) -> str:
     return printed
 
 
-def prepare(work: Path, port: int, days: int) -> None:
+def prepare(job: Path, port: int, days: int) -> None:
     from shaftwatch.simulator.scenarios import SCENARIOS
     from shaftwatch.simulator.turbine import DAY_S, simulate
     from shaftwatch_training.signing import generate_keys, load_key, sign_model
@@ -125,28 +125,28 @@ def prepare(work: Path, port: int, days: int) -> None:
     runs = [simulate(scenario, days * DAY_S, 1800.0, seed=3) for scenario in SCENARIOS]
     columns = [(one.time_s.tolist(), one.speed_rpm.tolist(), one.vibration_mm.tolist()) for one in runs]
     rows = [list(zip(*three, strict=True)) for three in columns]
-    (work / "runs.json").write_text(json.dumps(rows))
-    (work / "config.yaml").write_text(CONFIG.replace("PORT", str(port)))
-    shutil.copytree(DEMO_MODEL, work / "model")
-    shutil.copy(__file__, work)
-    generate_keys(work)
-    sign_model(DEMO_MODEL, load_key(work / "signing.key"), "GT-1", 1, work / "GT-1.swm")
+    (job / "runs.json").write_text(json.dumps(rows))
+    (job / "config.yaml").write_text(CONFIG.replace("PORT", str(port)))
+    shutil.copytree(DEMO_MODEL, job / "model")
+    shutil.copy(__file__, job)
+    generate_keys(job)
+    sign_model(DEMO_MODEL, load_key(job / "signing.key"), "GT-1", 1, job / "GT-1.swm")
 
 
 def compare(root: Path, python: str, days: int) -> bool:
     sys.path.append(str(ROOT / "tests"))
     from support.device import modbus_device
 
-    work = root / "work"
+    job = root / "job"
     installer = run(
-        sys.executable, ROOT / "deploy/build_installer.py", "--arch=aarch64", "--python", python, "--out", work
+        sys.executable, ROOT / "deploy/build_installer.py", "--arch=aarch64", "--python", python, "--out", job
     )
     with modbus_device(lambda: [14000, 1000]) as bus:
-        prepare(work, bus["port"], days)
-        emulate(root, f"sh /work/{Path(installer).name} >&2; cat /work/config.yaml > /etc/shaftwatch/config.yaml")
+        prepare(job, bus["port"], days)
+        emulate(root, f"sh /job/{Path(installer).name} >&2; cat /job/config.yaml > /etc/shaftwatch/config.yaml")
         live = json.loads(emulate(root, LIVE))["machines"]["GT-1"]
-    here = json.loads(run(sys.executable, __file__, "--monitor", work))
-    there = json.loads(emulate(root, "/opt/shaftwatch/current/bin/python /work/aarch64.py --monitor /work"))
+    here = json.loads(run(sys.executable, __file__, "--monitor", job))
+    there = json.loads(emulate(root, "/opt/shaftwatch/current/bin/python /job/aarch64.py --monitor /job"))
     pairs = list(zip(here, there, strict=True))
     differing = sum(ours[0] != theirs[0] for ours, theirs in pairs)
     print(f"emulated machine          {emulate(root, 'uname -m').strip()}, Python {python}")
