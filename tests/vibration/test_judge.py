@@ -27,6 +27,7 @@ def test_a_sudden_rise_is_noticed_within_a_minute_and_says_why(poll):
 
     assert verdict.changed
     assert verdict.trip_likely
+    assert verdict.forecast.time_to_trip_s == (0, None, None)
     assert verdict.forecast.median[0] == pytest.approx(0.19, rel=0.05)
     assert "% above its normal for this speed, after a jump that began" in verdict.why
 

@@ -119,7 +119,8 @@ class VibrationJudge:
         signs = risk.Signs(self._changed, recognised, normal.from_log(coming) >= self._near)
         trip_share = normal.from_log(centre + self._departure.windows.long) / self._trip
         self._warning.update(outlook.probability, signs, trip_share)
-        self._forecast = self._forecast_of(median, low, high, outlook)
+        time_to_trip_s = outlook.time_to_trip(self._ahead_s[-1])
+        self._forecast = Forecast(self._ahead_s, median, low, high, outlook.probability, time_to_trip_s)
         if self._warning.on:  # the steps have caught up with any jump
             self._lifted, self._warned_of_jump = None, False
 
@@ -135,10 +136,8 @@ class VibrationJudge:
                 outlook, _ = self._weigh(speed, centre, level, centre + level)
                 lift = max(vibration * self._scale - old.median[0], 0.0)
                 median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
-                self._lifted = self._forecast_of(median, low, high, outlook)
-
-    def _forecast_of(self, median: list[float], low: list[float], high: list[float], outlook: risk.Outlook) -> Forecast:
-        return Forecast(self._ahead_s, median, low, high, outlook.probability, outlook.time_to_trip(self._ahead_s[-1]))
+                too_sudden_to_time = 0.0, None, None
+                self._lifted = Forecast(self._ahead_s, median, low, high, outlook.probability, too_sudden_to_time)
 
     def _weigh(self, speed: float, centre: float, level: float, coming: float) -> tuple[risk.Outlook, bool]:
         """The outlook from the log vibration to come, and whether ARTMAP recognises this state as a fault."""

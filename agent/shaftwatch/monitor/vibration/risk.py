@@ -30,13 +30,13 @@ class Outlook(NamedTuple):
         return float(1 / (1 + (max(self.gap, 0.0) / self.pace) ** TAIL))
 
     def time_to_trip(self, horizon_s: float) -> tuple[float | None, float | None, float | None]:
-        """When a trip will have come with a chance of 10, 50 and 90 %, if the pace holds."""
+        """Early, likeliest and late. Faults speed up more often than they slow down, so the range leans early."""
         if self.probability < IN_SIGHT_AT:
             return None, None, None
-        likeliest, spread = max(self.gap, 0.0) / self.pace, 9 ** (1 / TAIL)
+        likeliest = max(self.gap, 0.0) / self.pace
         soonest, middle, latest = (
             horizons * horizon_s if horizons <= SIGHT else None
-            for horizons in (likeliest / spread, likeliest, likeliest * spread)
+            for horizons in (likeliest / 5, likeliest, 3 * likeliest)
         )
         return soonest, middle, latest
 
