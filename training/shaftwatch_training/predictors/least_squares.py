@@ -16,7 +16,7 @@ from shaftwatch_training.predictors.series import Array
 
 Method = Literal["lm", "lm-tenfold", "backprop"]
 
-BLOCK_ROWS = 256  # a block of the Jacobian stays in the processor's cache until it has been multiplied
+BLOCK_ROWS = 128  # a block of the Jacobian stays in the processor's cache until it has been multiplied
 FIRST_DAMPING = 1e-3
 DAMPING_RANGE = (1e-12, 1e10)
 FIRST_RATE, LEAST_RATE, MOMENTUM = 0.05, 1e-12, 0.9
