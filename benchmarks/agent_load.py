@@ -41,7 +41,16 @@ def fit_model(folder, channels):
     history, model = folder / "history.csv", folder / f"model-{channels}"
     table = np.column_stack([1.75e9 + run.time_s, run.speed_rpm, *columns])
     np.savetxt(history, table, "%.10g", ",", header=",".join(["time", "speed", *names]), comments="")
-    options = ["--trip", "0.22", "--unit", "mm", "--no-report", "--out", model, *(f"--vibration={name}" for name in names)]
+    options = [
+        "--trip",
+        "0.22",
+        "--unit",
+        "mm",
+        "--no-report",
+        "--out",
+        model,
+        *(f"--vibration={name}" for name in names),
+    ]
     if not model.exists():
         subprocess.run(
             [sys.executable, "-m", "shaftwatch_training", "fit", history, *options], check=True, capture_output=True
