@@ -143,9 +143,13 @@ def _first_guess(forecasters: int, moments: int, noise: float) -> Calibration:
 
 
 def _calibrate(model: VibrationModel, healthy: Track) -> Calibration:
-    """Let the gateway's own forecaster settle on healthy history."""
+    """Let the gateway's own forecaster settle on healthy history. Its band swings, so the later half is averaged."""
     trend, forecaster = Trend(model.spec.horizon, model.spec.noise), Forecaster(model)
-    for excess, centre in zip(healthy.excess.tolist(), healthy.centre.tolist(), strict=True):
+    settled = []
+    for step, (excess, centre) in enumerate(zip(healthy.excess.tolist(), healthy.centre.tolist(), strict=True)):
         trend.add(excess, centre)
         forecaster.step(trend)
-    return forecaster.calibration()
+        if step >= len(healthy) // 2:
+            settled.append(forecaster.calibration())
+    low, high = np.mean([each.edges for each in settled], axis=0).tolist()
+    return Calibration(settled[-1].losses, np.mean([each.errors for each in settled], axis=0).tolist(), (low, high))
