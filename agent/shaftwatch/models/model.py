@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from shaftwatch.models import vibration
+from shaftwatch.models import gaspath_format, vibration
 from shaftwatch.models.gaspath import GasPathModel, load_gaspath
 from shaftwatch.models.manifest import Manifest, ModelError, read_manifest
 from shaftwatch.models.vibration import VibrationModel, load_vibration
@@ -23,7 +23,7 @@ def load_model(folder: Path) -> Model:
     for part in manifest.parts:
         if part.kind == vibration.KIND:
             channels[part.name] = load_vibration(folder, part)
-        elif part.kind == "gaspath":
+        elif part.kind == gaspath_format.KIND:
             gas_path = load_gaspath(folder, part)
         else:
             raise ModelError(f"{folder} has a part of the unknown kind {part.kind!r}. Upgrade shaftwatch.")

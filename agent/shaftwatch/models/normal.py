@@ -12,7 +12,7 @@ from itertools import pairwise
 import msgspec
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from shaftwatch.errors import InputError
 
@@ -71,7 +71,12 @@ class Normal(msgspec.Struct, frozen=True):
         """Each reading's log ratio to the normal; NaN where the history does not cover its speed."""
         speed = np.asarray(speeds, dtype=float)
         excess = np.log(np.maximum(values, 0.0) + self.offset) - np.interp(speed, self.speeds, self.centre)
-        return np.where(np.searchsorted(self.seen, speed, "right") % 2 == 1, excess, np.nan)
+        return np.where(within(self.seen, speed), excess, np.nan)
+
+
+def within(ranges: list[float], speeds: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """`Normal.covers` for many speeds at once."""
+    return np.asarray(np.searchsorted(ranges, speeds, "right") % 2 == 1)
 
 
 def rebased(normal: Normal, speeds: Sequence[float], values: Sequence[float]) -> Normal:

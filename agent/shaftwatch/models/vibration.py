@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from shaftwatch.models.artmap import ArtmapModel, Classifier
 from shaftwatch.models.manifest import ModelError, Part, read_file, read_json, require_version
 from shaftwatch.models.normal import Normal
 from shaftwatch.models.session import open_session
+from shaftwatch.monitor.steps import Aggregate
 
 KIND, VERSION = "vibration", 1
 MOST_HORIZON_STEPS = 3600
@@ -52,7 +53,7 @@ class VibrationSpec(msgspec.Struct, frozen=True, kw_only=True):
     speed_unit: str | None
     trip: Positive  # the limit that ARTMAP's examples were labelled by
     step_s: Positive
-    aggregate: Literal["last", "mean"]
+    aggregate: Aggregate
     ahead: Annotated[list[Annotated[int, msgspec.Meta(ge=1, le=MOST_HORIZON_STEPS)]], msgspec.Meta(min_length=1)]
     normal: Normal
     typical_speed: float

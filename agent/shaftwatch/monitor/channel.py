@@ -16,7 +16,7 @@ from shaftwatch.snapshot import ChannelStatus
 from shaftwatch.units import format_value
 
 # Shares of the trip limit.
-STAND_IN_ALERT = 0.75  # while no model can judge
+STAND_IN_ALERT = 0.75  # while no model can judge; a model warns of a changed machine no later than this
 RUNNING_VIBRATION = 0.2  # more than a machine at rest has, unless the site or a model says otherwise
 LEAST_READING = -0.1  # an amplitude is never negative, but a current loop's zero wanders a little
 

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import click
 
 from shaftwatch.cli import duration
+from shaftwatch.monitor.steps import Aggregate
 from shaftwatch_training.vibration.options import FitOptions, Predictor, parse_rate
 
 
@@ -34,7 +35,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--horizon horizon_s": {"type": duration, "help": "How far to forecast.  [default: 10h; less for a short history]"},
     "--step step_s": {"type": duration, "help": "The time between forecasts.  [default: the history's own period]"},
     "--aggregate": {
-        "type": click.Choice(["last", "mean"]),
+        "type": click.Choice(get_args(Aggregate)),
         "help": "Whether a step is one reading or a mean. Say mean for a historian's averages.",
     },
     "--predictor": {"type": click.Choice(get_args(Predictor)), "default": "auto", "show_default": True},

@@ -9,7 +9,7 @@ from shaftwatch.monitor.vibration.condition import FAULTY, FEATURES, NORMAL, des
 from shaftwatch_training.artmap import fit_artmap, teach
 from shaftwatch_training.vibration.degrade import degraded_copies
 from shaftwatch_training.vibration.normal import Array, Mask
-from shaftwatch_training.vibration.track import Followed, Track, follow
+from shaftwatch_training.vibration.track import Followed, follow
 
 SETTINGS = Settings(vigilance=0.85, recall_vigilance=0.75, match_tracking=-1e-3)
 VOTERS, MOST_CATEGORIES = 5, 60
@@ -60,12 +60,12 @@ def with_lessons(artmap: ArtmapModel, lessons: list[Lesson]) -> ArtmapModel:
 
 def _label(followed: Followed, normal: Normal, trip: float, horizon: int) -> tuple[Array, Array]:
     """The safe samples and the faulty ones. Those in between would only breed tiny categories."""
-    track: Track = followed.track
+    track = followed.track
     trip_excess = normal.to_log(trip) - track.centre
     rows, trips = np.arange(len(track)), np.flatnonzero(followed.level > trip_excess)
     to_trip = np.append(trips, np.inf)[np.searchsorted(trips, rows)] - rows
     progress, rising = followed.level / np.maximum(trip_excess, 1e-9), followed.level >= followed.past
     samples = samples_of(followed, normal, trip)
-    return samples[(to_trip > 2 * horizon) & (progress < 0.8)], samples[
-        (to_trip <= horizon) & (progress > LEAST_PROGRESS) & rising
-    ]
+    safe = (to_trip > 2 * horizon) & (progress < 0.8)
+    faulty = (to_trip <= horizon) & (progress > LEAST_PROGRESS) & rising
+    return samples[safe], samples[faulty]

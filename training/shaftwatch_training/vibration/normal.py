@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from shaftwatch.models.normal import Normal
+from shaftwatch.models.normal import Normal, within
 
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -35,10 +35,10 @@ def fit_normal(speed: Array, value: Array, running_speed: float, trip: float) ->
     for _ in range(2):  # the second pass leaves out the faults that the first one found
         rows = np.flatnonzero(healthy)
         seen = _seen_ranges(speed[rows], top_speed)
-        rows = _thinned(rows[np.searchsorted(seen, speed[rows], "right") % 2 == 1], speed, top_speed)
+        rows = _thinned(rows[within(seen, speed[rows])], speed, top_speed)
         knots = _knots(speed[rows], top_speed)
         curve, noise = _separate(speed[rows], level[rows], knots)
-        excess = np.where(np.searchsorted(seen, speed, "right") % 2, level - np.interp(speed, knots, curve), np.nan)
+        excess = np.where(within(seen, speed), level - np.interp(speed, knots, curve), np.nan)
         typical, healthy = find_healthy(excess, np.log(trip + offset) - np.median(level[rows]), value > trip)
     spread = np.hypot(_spread(speed[rows], noise, knots), _resonance_spread(knots, curve))
     usual_spread = float(np.median(np.interp(speed[rows], knots, spread)))

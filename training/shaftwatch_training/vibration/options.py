@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from shaftwatch.durations import parse_duration
+from shaftwatch.monitor.steps import Aggregate
 
 Predictor = Literal["auto", "arx", "jordan", "elman", "fcrnn"]
 
@@ -20,7 +21,7 @@ class FitOptions:
     unit: str | None = None
     horizon_s: float | None = None
     step_s: float | None = None
-    aggregate: Literal["last", "mean"] | None = None  # by default the mean, where a step holds several rows
+    aggregate: Aggregate | None = None  # by default the mean, where a step holds several rows
     predictor: Predictor = "auto"
     false_alarms_a_year: float | None = None  # by default the previous model's, or else one
     healthy: tuple[str, ...] = ()  # date ranges, as START..END

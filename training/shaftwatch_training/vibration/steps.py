@@ -33,7 +33,6 @@ class ChannelSteps:
     horizon: int  # in steps
     aggregate: Aggregate
     running_speed: float
-    time_s: Array
     speed: Array
     value: Array
     commissioning: Mask  # the steps that the normal may be learnt from
@@ -90,7 +89,6 @@ def channel_steps(history: History, name: str, options: FitOptions, running_spee
         horizon=horizon,
         aggregate=aggregate,
         running_speed=running_speed,
-        time_s=time_s,
         speed=speed,
         value=stepped,
         commissioning=commissioning,

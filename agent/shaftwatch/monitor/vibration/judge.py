@@ -10,6 +10,7 @@ from shaftwatch.models.artmap import UNFAMILIAR, Vote
 from shaftwatch.models.normal import Normal
 from shaftwatch.models.vibration import VibrationModel
 from shaftwatch.monitor.assessment import Assessment, Forecast, State
+from shaftwatch.monitor.channel import STAND_IN_ALERT
 from shaftwatch.monitor.steps import Stepper
 from shaftwatch.monitor.vibration import condition, risk
 from shaftwatch.monitor.vibration.departure import Departure
@@ -43,7 +44,7 @@ class VibrationJudge:
         self._trend = Trend(self._spec.horizon, self._spec.noise)
         self._departure = Departure(self._spec.thresholds)
         self._jumps = JumpWatch(self._spec.thresholds.sudden, self._spec.step_s)
-        self._near = risk.NEAR_SHARE * self._trip
+        self._near = STAND_IN_ALERT * self._trip
         self._forecaster = Forecaster(model)
         self._warning = risk.TripWarning(self._spec.horizon)
         self._forecast: Forecast | None = None

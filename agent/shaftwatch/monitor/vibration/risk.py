@@ -16,7 +16,7 @@ ARTMAP_LIFT = 0.15  # a unanimous "faulty" makes the pace this much greater
 # A missed warning costs a trip, so a modest chance is enough once the channel has surely changed.
 SURE_AT, WARN_AT, RECOGNISED_AT, CALM_BELOW = 0.5, 0.1, 0.05, 0.02
 IN_SIGHT_AT, SIGHT = 0.01, 10  # horizons: a trip further off than this is not in sight
-LEAST_SHARE, RECEDED_SHARE, HELD_SHARE, NEAR_SHARE = 1 / 3, 0.5, 2 / 3, 0.75  # of the trip limit
+LEAST_SHARE, RECEDED_SHARE, HELD_SHARE = 1 / 3, 0.5, 2 / 3  # of the trip limit
 SHORT_CALM, LONG_CALM = 1.5, 6  # horizons
 
 
@@ -50,7 +50,7 @@ def outlook(gap: float, rise: float, excess: float, noise: float, faulty_share: 
 class Signs(NamedTuple):
     changed: bool  # the advisory stands
     recognised: bool  # ARTMAP knows this as a state that ends in a trip
-    near: bool  # past NEAR_SHARE of the limit, where a plain alert would warn however slow the fault
+    near: bool  # past the stand-in alert's level, where a plain alert would warn however slow the fault
 
 
 class TripWarning:
