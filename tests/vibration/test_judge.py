@@ -40,6 +40,17 @@ def test_a_moderate_jump_is_an_advisory_until_steps_confirm_it(poll):
     assert (verdict.changed, verdict.trip_likely) == (True, False)
 
 
+def test_a_gradual_rise_near_the_limit_keeps_its_time_to_trip_between_steps(poll):
+    for half_hours in range(40):
+        poll(1800, 0.098 + 0.002 * half_hours)
+
+    verdict = poll(600, 0.177)
+
+    assert verdict.trip_likely
+    assert verdict.forecast.time_to_trip_s[1] > 3600
+    assert poll(5, 0.215).forecast.time_to_trip_s == (0, None, None)
+
+
 def test_a_burst_of_a_few_seconds_is_not_a_change(poll):
     poll(295, 0.098)
 

@@ -132,8 +132,9 @@ class VibrationJudge:
         if not self._jumps.jumped:
             self._lifted, self._warned_of_jump = None, False
         elif between_steps and vibration >= self._near:
-            self._warned_of_jump = True
-            if old := self._forecast:
+            self._warned_of_jump, self._lifted = True, None
+            # A gradual fault is far above its normal too, but the steps have followed it and can time it.
+            if (old := self._forecast) and level - self._trend.level > self._spec.thresholds.sudden / 2:
                 outlook, _ = self._weigh(speed, centre, level, centre + level)
                 lift = max(vibration * self._scale - old.median[0], 0.0)
                 median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
