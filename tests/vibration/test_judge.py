@@ -1,6 +1,7 @@
 """A model with half-hour steps, polled every second as on a gateway."""
 
 import itertools
+import random
 
 import pytest
 from hypothesis import given
@@ -49,6 +50,16 @@ def test_a_gradual_rise_near_the_limit_keeps_its_time_to_trip_between_steps(poll
     assert verdict.trip_likely
     assert verdict.forecast.time_to_trip_s[1] > 3600
     assert poll(5, 0.215).forecast.time_to_trip_s == (0, None, None)
+
+
+def test_the_time_to_trip_does_not_flicker_while_the_steps_catch_up_with_a_jump(poll):
+    poll(12 * 1800, 0.165)
+    noise = random.Random(0)
+
+    verdicts = [poll(1, noise.gauss(0.193, 0.005)) for _ in range(4 * 1800)]
+
+    sudden = (verdict.forecast.time_to_trip_s == (0, None, None) for verdict in verdicts)
+    assert [each for each, _ in itertools.groupby(sudden)] == [False, True, False]
 
 
 def test_a_burst_of_a_few_seconds_is_not_a_change(poll):

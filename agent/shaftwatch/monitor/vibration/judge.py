@@ -13,13 +13,14 @@ from shaftwatch.monitor.assessment import Assessment, Forecast, State
 from shaftwatch.monitor.channel import STAND_IN_ALERT
 from shaftwatch.monitor.steps import Stepper
 from shaftwatch.monitor.vibration import condition, risk
-from shaftwatch.monitor.vibration.departure import Departure
+from shaftwatch.monitor.vibration.departure import CALM_JUDGEMENTS, Departure, Latch
 from shaftwatch.monitor.vibration.forecast import Forecaster
 from shaftwatch.monitor.vibration.jumps import JumpWatch
 from shaftwatch.monitor.vibration.scaling import ScalingCheck
 from shaftwatch.monitor.vibration.trend import Trend
 
 RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
+OUTRUN_AT, CAUGHT_UP_AT = 0.5, 0.2  # how far single readings are above the steps' level, in thresholds for a jump
 
 
 class VibrationJudge:
@@ -49,7 +50,8 @@ class VibrationJudge:
         self._warning = risk.TripWarning(self._spec.horizon)
         self._forecast: Forecast | None = None
         self._vote: Vote | None = None
-        self._lifted: Forecast | None = None  # replaces the last step's forecast after a jump
+        self._outrun = Latch(CALM_JUDGEMENTS)  # the readings have jumped ahead of the steps
+        self._lifted: Forecast | None = None  # replaces the last step's forecast meanwhile
         self._warned_of_jump = False
         self._at_rest_s = -math.inf
 
@@ -98,7 +100,7 @@ class VibrationJudge:
             self._trend.restart()
             self._warning = risk.TripWarning(self._spec.horizon)
             self._forecast = self._lifted = self._vote = None
-            self._warned_of_jump = False
+            self._warned_of_jump = self._outrun.on = False
         self.assessment = replace(
             self.assessment,
             state=state,
@@ -122,24 +124,24 @@ class VibrationJudge:
         self._warning.update(outlook.probability, signs, trip_share)
         time_to_trip_s = outlook.time_to_trip(self._ahead_s[-1])
         self._forecast = Forecast(self._ahead_s, median, low, high, outlook.probability, time_to_trip_s)
-        if self._warning.on:  # the steps have caught up with any jump
-            self._lifted, self._warned_of_jump = None, False
+        self._warned_of_jump &= not self._warning.on  # the steps' own warning takes over
 
     def _glance(self, speed: float, value: float, between_steps: bool) -> None:
         """So little evidence warns only near the limit. It lifts the last step's forecast until the steps catch up."""
         level, centre = self._jumps.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
         vibration = self._normal.from_log(centre + level)
-        if not self._jumps.jumped:
-            self._lifted, self._warned_of_jump = None, False
-        elif between_steps and vibration >= self._near:
-            self._warned_of_jump, self._lifted = True, None
-            # A gradual fault is far above its normal too, but the steps have followed it and can time it.
-            if (old := self._forecast) and level - self._trend.level > self._spec.thresholds.sudden / 2:
-                outlook, _ = self._weigh(speed, centre, level, centre + level)
-                lift = max(vibration * self._scale - old.median[0], 0.0)
-                median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
-                too_sudden_to_time = 0.0, None, None
-                self._lifted = Forecast(self._ahead_s, median, low, high, outlook.probability, too_sudden_to_time)
+        warns = self._jumps.jumped and between_steps and vibration >= self._near
+        self._warned_of_jump = warns or (self._warned_of_jump and self._jumps.jumped)
+        # A gradual fault is far above its normal too, but the steps have followed it and can time it.
+        lead = (level - self._trend.level) / self._spec.thresholds.sudden
+        if not self._outrun.update(raised=warns and lead > OUTRUN_AT, calm=lead < CAUGHT_UP_AT):
+            self._lifted = None
+        elif lead >= CAUGHT_UP_AT and (old := self._forecast):
+            outlook, _ = self._weigh(speed, centre, level, centre + level)
+            lift = max(vibration * self._scale - old.median[0], 0.0)
+            median, low, high = ([each + lift for each in path] for path in (old.median, old.low, old.high))
+            too_sudden_to_time = 0.0, None, None
+            self._lifted = Forecast(self._ahead_s, median, low, high, outlook.probability, too_sudden_to_time)
 
     def _weigh(self, speed: float, centre: float, level: float, coming: float) -> tuple[risk.Outlook, bool]:
         """The outlook from the log vibration to come, and whether ARTMAP recognises this state as a fault."""
