@@ -29,6 +29,17 @@ def test_a_rebuilt_judge_forecasts_as_one_that_saw_every_row(site, aggregate):
     assert len(given) < len(rows) / 3
 
 
+def test_noisy_readings_are_recalled_as_means_by_a_model_that_was_fitted_on_smooth_ones(site):
+    noise = random.Random(1)
+    site.record([NORMAL_MM * noise.gauss(1, 0.12) for _ in range(6000)], period_s=10.0)
+    config = load_config(site.config)
+    parts = Parts(load_model(DEMO_MODEL), config.machines["GT-1"], {})
+
+    given = parts.recall(recent_history(config, "GT-1", parts.memory_s, parts.step_s), 0.0)["compressor"]
+
+    assert [step.value for step in given[1:25]] == pytest.approx([NORMAL_MM] * 24, rel=0.04)
+
+
 def test_readings_from_before_a_new_normal_are_not_judged_against_it(site):
     site.record([NORMAL_MM] * 500 + [0.6 * NORMAL_MM] * 20)
     config = load_config(site.config)

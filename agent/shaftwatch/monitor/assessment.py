@@ -1,8 +1,11 @@
 """What a model says about one vibration channel. Values are in the site's units."""
 
-from typing import Literal, Protocol
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Protocol
 
 import msgspec
+
+from shaftwatch.monitor.steps import Aggregate
 
 State = Literal["judging", "stopped", "unseen_speed", "no_data"]
 
@@ -34,6 +37,12 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     forecast: Forecast | None = None
 
 
+class Past(NamedTuple):
+    time_s: float
+    speed: float | None
+    value: float | None
+
+
 class Judge(Protocol):
     """Follows one channel through time. This protocol keeps numpy out of the fixed limits' imports."""
 
@@ -45,6 +54,9 @@ class Judge(Protocol):
 
     def update(self, now_s: float, speed: float | None, value: float | None) -> Assessment:
         """Take one poll; None is a bad reading. Returns the same object until it has judged again."""
+
+    def survey(self, readings: Iterable[Past]) -> Aggregate:
+        """Learn how far single readings scatter, without judging them. Returns how steps will be made from them."""
 
     def trust(self) -> None:
         """Take readings far above the normal for the machine's own, and not for wrong scaling."""

@@ -1,6 +1,6 @@
 """Matches a model's parts to a machine's channels, units and baselines."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from shaftwatch.config.machines import Machine
 from shaftwatch.errors import InputError
@@ -8,8 +8,9 @@ from shaftwatch.models.manifest import ModelError
 from shaftwatch.models.model import Model
 from shaftwatch.models.normal import Normal, rebased
 from shaftwatch.models.vibration import VibrationModel
-from shaftwatch.monitor.assessment import Assessment, Judge
+from shaftwatch.monitor.assessment import Assessment, Judge, Past
 from shaftwatch.monitor.baseline import Baseline
+from shaftwatch.monitor.steps import Aggregate
 from shaftwatch.monitor.vibration.judge import VibrationJudge
 from shaftwatch.units import conversion
 
@@ -84,6 +85,9 @@ class _OtherSpeedUnit:
         self.assessment = self._judge.update(now_s, None if speed is None else speed / self._per_speed, value)
         self.steps = self._judge.steps
         return self.assessment
+
+    def survey(self, readings: Iterable[Past]) -> Aggregate:
+        return self._judge.survey(each._replace(speed=each.speed and each.speed / self._per_speed) for each in readings)
 
     def trust(self) -> None:
         self._judge.trust()

@@ -16,7 +16,7 @@ class Stepper:
     """Steps count from the first reading, and each ends with the reading nearest to its due time."""
 
     def __init__(self, step_s: float, aggregate: Aggregate, running_speed: float) -> None:
-        self._step_s, self._averages, self._running_speed = step_s, aggregate == "mean", running_speed
+        self._step_s, self.aggregate, self._running_speed = step_s, aggregate, running_speed
         self._due_s = self._last_s = math.nan
         self._speed = self._value = 0.0
         self._count = 0
@@ -40,7 +40,7 @@ class Stepper:
         if speed is not None and speed < self._running_speed:
             self._count = 0  # a mean over running and standing still would describe neither
         elif speed is not None and value is not None:
-            if self._count and self._averages:
+            if self._count and self.aggregate == "mean":
                 self._speed, self._value, self._count = self._speed + speed, self._value + value, self._count + 1
             else:
                 self._speed, self._value, self._count = speed, value, 1

@@ -5,26 +5,21 @@ The agent does this before it attaches a model, and an update's trial before it 
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from itertools import dropwhile
-from typing import NamedTuple
+from itertools import dropwhile, islice
 
 from shaftwatch.config.machines import Machine
 from shaftwatch.journal.history import Row
 from shaftwatch.models.manifest import ModelError
 from shaftwatch.models.model import Model
+from shaftwatch.monitor.assessment import Past
 from shaftwatch.monitor.baseline import Baseline
 from shaftwatch.monitor.diagnosis_live import make_diagnoser
 from shaftwatch.monitor.pairing import make_judges, pair
-from shaftwatch.monitor.steps import Stepper
+from shaftwatch.monitor.steps import Aggregate, Stepper
 from shaftwatch.readings import SPEED
 
 UNABRIDGED_ROWS = 60  # a judge also looks at single readings, but remembers only the last few dozen
-
-
-class Past(NamedTuple):
-    time_s: float
-    speed: float | None
-    value: float | None
+SURVEYED_ROWS = 250  # of running: the hours over which a judge measures their scatter
 
 
 class Parts:
@@ -57,16 +52,15 @@ class Parts:
         for name, judge in self.judges.items():
             spec, baseline = self.specs[name], self._baselines.get(name)
             start_s = baseline.start if baseline else -math.inf  # what came before a new normal is another machine's
-            readings = [
-                Past(now_s - row.age_s, row.value(SPEED, spec.aggregate), row.value(name, spec.aggregate))
-                for row in rows
-                if row.age_s <= spec.memory_s and row.time_s >= start_s
-            ]
+            kept = [row for row in rows if row.age_s <= spec.memory_s and row.time_s >= start_s]
+            running = (row for row in reversed(kept) if (row.value(SPEED) or 0.0) >= judge.running_speed)
+            aggregate = judge.survey(_readings([*islice(running, SURVEYED_ROWS)][::-1], name, "last", now_s))
+            readings = _readings(kept, name, aggregate, now_s)
             # Steps count from the first reading, and an empty first step would put the forecast off by a whole one.
             readings = list(dropwhile(lambda reading: None in reading, readings))
             if readings and name in risen:  # with none, the scaling may have been changed since
                 judge.trust()
-            given[name] = _abridge(readings, Stepper(spec.step_s, spec.aggregate, judge.running_speed))
+            given[name] = _abridge(readings, Stepper(spec.step_s, aggregate, judge.running_speed))
             for reading in given[name]:
                 judge.update(*reading)
         if self.diagnoser:
@@ -74,6 +68,10 @@ class Parts:
                 if row.age_s <= self._diagnoser_memory_s:
                     self.diagnoser.update(now_s - row.age_s, row.values("mean"))
         return given
+
+
+def _readings(rows: Sequence[Row], name: str, statistic: Aggregate, now_s: float) -> list[Past]:
+    return [Past(now_s - row.age_s, row.value(SPEED, statistic), row.value(name, statistic)) for row in rows]
 
 
 def _abridge(readings: list[Past], stepper: Stepper) -> list[Past]:

@@ -11,12 +11,12 @@ from shaftwatch.config.site import Config
 from shaftwatch.durations import format_duration
 from shaftwatch.models.manifest import ModelError
 from shaftwatch.models.model import load_model
-from shaftwatch.monitor.assessment import Judge
+from shaftwatch.monitor.assessment import Judge, Past
 from shaftwatch.monitor.pairing import normal_of, pair, scales
 from shaftwatch.service.baselines import in_force
 from shaftwatch.service.client import recent_history
 from shaftwatch.updates.child import Broken, limit_memory, limit_time
-from shaftwatch.updates.parts import Parts, Past
+from shaftwatch.updates.parts import Parts
 from shaftwatch.updates.signed import Refused, Vector
 from shaftwatch.updates.vectors import disagreement
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from shaftwatch.models.vibration import Thresholds
 from shaftwatch.monitor.vibration.departure import Windows
+from shaftwatch.monitor.vibration.jumps import SUDDEN_SPREADS
 from shaftwatch_training.vibration.normal import Array, Mask, smoothed
 from shaftwatch_training.vibration.options import YEAR_S
 
@@ -15,7 +16,6 @@ MARGIN = 1.25  # above the history's own excursions
 ABOVE_AVERAGE = 0.06  # a machine that is no rougher than its healthy history was on average is never reported
 MOST_RUNNING_IN = 0.3  # a history that starts rougher than this starts with a fault
 EPISODE_STEPS = 50
-SUDDEN_SPREADS = 5.0
 
 
 def fit_thresholds(

@@ -1,6 +1,7 @@
 """Follows one channel with its model, and says how it stands."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,18 +10,20 @@ from shaftwatch.durations import format_duration
 from shaftwatch.models.artmap import UNFAMILIAR, Vote
 from shaftwatch.models.normal import Normal
 from shaftwatch.models.vibration import VibrationModel
-from shaftwatch.monitor.assessment import Assessment, Forecast, State
+from shaftwatch.monitor.assessment import Assessment, Forecast, Past, State
 from shaftwatch.monitor.channel import STAND_IN_ALERT
-from shaftwatch.monitor.steps import Stepper
+from shaftwatch.monitor.steps import Aggregate, Stepper
 from shaftwatch.monitor.vibration import condition, risk
 from shaftwatch.monitor.vibration.departure import CALM_JUDGEMENTS, Departure, Latch
 from shaftwatch.monitor.vibration.forecast import Forecaster
-from shaftwatch.monitor.vibration.jumps import JumpWatch
+from shaftwatch.monitor.vibration.jumps import SUDDEN_SPREADS, JumpWatch
 from shaftwatch.monitor.vibration.scaling import ScalingCheck
+from shaftwatch.monitor.vibration.scatter import Scatter
 from shaftwatch.monitor.vibration.trend import Trend
 
 RECOGNISED_SHARE = 0.9  # of ARTMAP's voters
 OUTRUN_AT, CAUGHT_UP_AT = 0.5, 0.2  # how far single readings are above the steps' level, in thresholds for a jump
+AVERAGED_AT = 1.5  # if single readings scatter this much more than the history's rows did, those were averages
 
 
 class VibrationJudge:
@@ -45,6 +48,7 @@ class VibrationJudge:
         self._trend = Trend(self._spec.horizon, self._spec.noise)
         self._departure = Departure(self._spec.thresholds)
         self._jumps = JumpWatch(self._spec.thresholds.sudden, self._spec.step_s)
+        self._scatter = Scatter()
         self._near = STAND_IN_ALERT * self._trip
         self._forecaster = Forecaster(model)
         self._warning = risk.TripWarning(self._spec.horizon)
@@ -74,6 +78,9 @@ class VibrationJudge:
         elif not self._knows(speed):
             self._pause("unseen_speed")
         else:
+            if not step and self._scatter.is_due(now_s):
+                self._scatter.add(now_s, self._normal.evidence(speed, value))
+                self._choose_aggregate()
             if self._jumps.is_due(now_s, value >= self._near or not self._scaling.passed, between_steps=not judged):
                 if not self._scaling.collapsed:
                     self._glance(speed, value, between_steps=not judged)
@@ -81,6 +88,13 @@ class VibrationJudge:
             if judged or self.assessment.state != "judging":
                 self._report(now_s, speed, value, judged)
         return self.assessment
+
+    def survey(self, readings: Iterable[Past]) -> Aggregate:
+        for time_s, speed, value in readings:
+            if speed is not None and value is not None and self._scatter.is_due(time_s) and self._knows(speed):
+                self._scatter.add(time_s, self._normal.evidence(speed, value / self._scale))
+        self._choose_aggregate()
+        return self._stepper.aggregate
 
     def trust(self) -> None:
         """Skip the check of the first readings: an earlier judge passed it, and has seen the rise since."""
@@ -92,6 +106,10 @@ class VibrationJudge:
 
     def _knows(self, speed: float) -> bool:
         return speed >= self.running_speed and self._normal.covers(speed)
+
+    def _choose_aggregate(self) -> None:
+        averaged = self._scatter.sigma > AVERAGED_AT * self._normal.usual_spread
+        self._stepper.aggregate = "mean" if averaged else self._spec.aggregate
 
     def _pause(self, state: State) -> None:
         if state == self.assessment.state:
@@ -128,12 +146,14 @@ class VibrationJudge:
 
     def _glance(self, speed: float, value: float, between_steps: bool) -> None:
         """So little evidence warns only near the limit. It lifts the last step's forecast until the steps catch up."""
-        level, centre = self._jumps.glance(self._normal.evidence(speed, value)), self._normal.at(speed)[0]
+        # However noisy the readings have become, a jump to where a fixed alert would stand is still one.
+        least_jump = min(SUDDEN_SPREADS * self._scatter.sigma, self._normal.evidence(speed, self._near))
+        level, centre = self._jumps.glance(self._normal.evidence(speed, value), least_jump), self._normal.at(speed)[0]
         vibration = self._normal.from_log(centre + level)
         warns = self._jumps.jumped and between_steps and vibration >= self._near
         self._warned_of_jump = warns or (self._warned_of_jump and self._jumps.jumped)
         # A gradual fault is far above its normal too, but the steps have followed it and can time it.
-        lead = (level - self._trend.level) / self._spec.thresholds.sudden
+        lead = (level - self._trend.level) / max(self._spec.thresholds.sudden, least_jump)
         if not self._outrun.update(raised=warns and lead > OUTRUN_AT, calm=lead < CAUGHT_UP_AT):
             self._lifted = None
         elif lead >= CAUGHT_UP_AT and (old := self._forecast):

@@ -6,11 +6,13 @@ from collections import deque
 from shaftwatch.monitor.vibration.departure import CALM_JUDGEMENTS, Latch
 
 GLANCE_S, URGENT_GLANCE_S = 15.0, 0.9
+SUDDEN_SPREADS = 5.0  # a jump is at least this many standard deviations of one reading
 
 
 class JumpWatch:
     def __init__(self, threshold: float, step_s: float) -> None:
-        self._threshold, self._step_s = threshold, step_s
+        self._fitted = self._threshold = threshold
+        self._step_s = step_s
         self._recent = deque([0.0] * 3, maxlen=3)
         self._latch = Latch(CALM_JUDGEMENTS)
         self._glanced_s, self._was_urgent = -math.inf, False
@@ -32,8 +34,9 @@ class JumpWatch:
         self._glanced_s, self._was_urgent = now_s, urgent
         return True
 
-    def glance(self, excess: float) -> float:
-        """Returns the level that the last three glances have all reached."""
+    def glance(self, excess: float, least_jump: float) -> float:
+        """Returns the level that the last three glances have all reached. `least_jump` can raise the threshold."""
+        self._threshold = max(self._fitted, least_jump)
         self._recent.append(excess)
         level = min(self._recent)
         self._latch.update(raised=level > self._threshold, calm=level < 0.7 * self._threshold)
