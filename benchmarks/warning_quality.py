@@ -145,10 +145,11 @@ def real_machines(folder):
     print(pd.DataFrame(leads, index=[*LEVELS, "fixed alert"]).T.to_string(float_format="%.0f"))
 
 
-def simulated_history(*arguments):
+def simulated_history(*arguments, noise=0.0):
     run = simulate(*arguments)
+    vibration = run.vibration_mm * np.random.default_rng([1, arguments[3]]).lognormal(0, noise, len(run.time_s))
     time = pd.to_datetime(run.time_s, unit="s", origin="2025-01-01")
-    return read_history(pd.DataFrame({"time": time, "speed": run.speed_rpm, "vibration": run.vibration_mm}))
+    return read_history(pd.DataFrame({"time": time, "speed": run.speed_rpm, "vibration": vibration}))
 
 
 def simulated_turbine():
@@ -168,9 +169,23 @@ def simulated_turbine():
     print(pd.DataFrame(table, index=[*LEVELS, "fixed alert"]).T.to_string())
 
 
+def noisy_turbine():
+    print("\nA healthy turbine with 10 % more noise. False alarms a year, over 12 models and 2 years each:")
+    for days in (14, 60, 180):
+        raised = []
+        for seed in range(20, 32):
+            history = simulated_history("healthy", days * DAY_S, 1800.0, seed, noise=0.1)
+            model = fit_vibration(history, FitOptions(trip=TRIP_MM)).model
+            later = replay(model, simulated_history("healthy", 730 * DAY_S, 1800.0, 100 + seed, noise=0.1))
+            raised += [event.level for _, event in later.events if event.state == "raised"]
+        advisories, warnings = (raised.count(level) / 24 for level in ("advisory", "warning"))
+        print(f"Fitted on {days} days: {advisories:.2f} advisories, {warnings:.2f} warnings.")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help="without it, only the simulated turbine is scored")
     if folder := parser.parse_args().folder:
         real_machines(folder)
     simulated_turbine()
+    noisy_turbine()

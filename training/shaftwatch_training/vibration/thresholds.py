@@ -16,6 +16,8 @@ MARGIN = 1.25  # above the history's own excursions
 ABOVE_AVERAGE = 0.06  # a machine that is no rougher than its healthy history was on average is never reported
 MOST_RUNNING_IN = 0.3  # a history that starts rougher than this starts with a fault
 EPISODE_STEPS = 50
+# A spread measured over few swings is often too low, and a tenth too low gives five times the false alarms.
+DOUBT, MOST_DOUBT = 2.0, 0.2  # the share added to it: this over the root of the swings, and at most
 
 
 def fit_thresholds(
@@ -48,7 +50,8 @@ def _sigma(level: Array) -> float:
 
 def _rare_level(level: Array, allowed_a_step: float) -> float:
     """The level passed no more often than allowed: by Rice's formula, and by the history's own peaks."""
-    crossings_a_step = max(int(np.sum((level[1:] > 0) & (level[:-1] <= 0))), 1) / len(level)
-    by_formula = _sigma(level) * math.sqrt(2 * math.log(max(crossings_a_step / allowed_a_step, 1.0)))
+    crossings = max(int(np.sum((level[1:] > 0) & (level[:-1] <= 0))), 1)
+    sigma = _sigma(level) * (1 + min(DOUBT / math.sqrt(crossings), MOST_DOUBT))
+    by_formula = sigma * math.sqrt(2 * math.log(max(crossings / len(level) / allowed_a_step, 1.0)))
     peaks = np.sort(np.maximum.reduceat(level, np.arange(0, len(level), EPISODE_STEPS)))[::-1]
     return max(by_formula, MARGIN * float(peaks[min(int(allowed_a_step * len(level)), len(peaks) - 1)]))
