@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import groupby
 
 import pytest
 
@@ -42,6 +43,15 @@ def test_no_noise_hides_a_jump_to_where_a_fixed_alert_would_stand(poll):
     assert not poll(DAY_S, 0.085, 0.15)[-1].changed
 
     assert poll(30, 0.17, 0.0)[-1].trip_likely
+
+
+def test_a_changed_channel_whose_peaks_come_near_the_limit_is_warned_of_once(poll):
+    poll(DAY_S, 0.098, 0.1, 0.92)
+    assert poll(DAY_S, 0.114, 0.1, 0.92)[-1].changed
+
+    verdicts = poll(DAY_S, 0.135, 0.1, 0.92)
+
+    assert sum(on for on, _ in groupby(verdict.trip_likely for verdict in verdicts)) == 1
 
 
 def test_a_quiet_channel_keeps_its_fitted_threshold(poll):

@@ -152,6 +152,8 @@ class VibrationJudge:
         vibration = self._normal.from_log(centre + level)
         warns = self._jumps.jumped and between_steps and vibration >= self._near
         self._warned_of_jump = warns or (self._warned_of_jump and self._jumps.jumped)
+        if warns and self._departure.changed:  # no passing burst, so the warning must not come and go with each peak
+            self._warning.force()
         # A gradual fault is far above its normal too, but the steps have followed it and can time it.
         lead = (level - self._trend.level) / max(self._spec.thresholds.sudden, least_jump)
         if not self._outrun.update(raised=warns and lead > OUTRUN_AT, calm=lead < CAUGHT_UP_AT):

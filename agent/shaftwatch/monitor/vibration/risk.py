@@ -60,6 +60,11 @@ class TripWarning:
         self._until_receded, self._until_settled = Latch(round(SHORT_CALM * horizon)), Latch(LONG_CALM * horizon)
         self.on = False
 
+    def force(self) -> None:
+        """Come on for a reason of the caller's, and go as slowly as ever."""
+        for latch in (self._until_receded, self._until_settled):
+            self.on = latch.update(raised=True, calm=False)
+
     def update(self, probability: float, signs: Signs, trip_share: float) -> None:
         """`trip_share` is the lasting vibration, as a share of the trip limit."""
         enough = RECOGNISED_AT if signs.recognised else WARN_AT
