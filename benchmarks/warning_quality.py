@@ -145,9 +145,9 @@ def real_machines(folder):
     print(pd.DataFrame(leads, index=[*LEVELS, "fixed alert"]).T.to_string(float_format="%.0f"))
 
 
-def simulated_history(*arguments, noise=0.0):
-    run = simulate(*arguments)
-    vibration = run.vibration_mm * np.random.default_rng([1, arguments[3]]).lognormal(0, noise, len(run.time_s))
+def simulated_history(scenario, duration_s, period_s, seed, fault_s=None, noise=0.0):
+    run = simulate(scenario, duration_s, period_s, seed, fault_s)
+    vibration = run.vibration_mm * np.random.default_rng([1, seed]).lognormal(0, noise, len(run.time_s))
     time = pd.to_datetime(run.time_s, unit="s", origin="2025-01-01")
     return read_history(pd.DataFrame({"time": time, "speed": run.speed_rpm, "vibration": vibration}))
 

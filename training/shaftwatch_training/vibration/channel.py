@@ -11,6 +11,7 @@ from shaftwatch.models.normal import Normal
 from shaftwatch.models.session import open_session
 from shaftwatch.models.vibration import FALSE_ALARMS_A_YEAR, Calibration, Thresholds, VibrationModel, VibrationSpec
 from shaftwatch.monitor.vibration.forecast import Forecaster
+from shaftwatch.monitor.vibration.scatter import SIGMAS_PER_CHANGE
 from shaftwatch.monitor.vibration.trend import BASE, LAST, MEANS, Trend
 from shaftwatch_training.export.vibration import check_forecaster, forecaster_graph
 from shaftwatch_training.vibration.conditions import fit_conditions, with_lessons
@@ -116,8 +117,8 @@ def _thresholds(steps: ChannelSteps, normal: Normal, known: Mask, healthy: Mask,
     healthy = healthy[steps.commissioning[known]]
     evidence = np.array(list(map(normal.evidence, steps.speed[rows].tolist(), steps.value[rows].tolist())))
     # Single readings scatter more than the steps that average them.
-    scatter = normal.excess(*steps.readings)
-    reading_spread = float(np.nanmedian(np.abs(np.diff(scatter)))) * 1.05 if np.isfinite(np.diff(scatter)).any() else 0
+    changes = np.abs(np.diff(normal.excess(*steps.readings)))
+    reading_spread = SIGMAS_PER_CHANGE * float(np.nanmedian(changes)) if np.isfinite(changes).any() else 0
     return fit_thresholds(
         evidence,
         healthy | (healthy.sum() < 10),

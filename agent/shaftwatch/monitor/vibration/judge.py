@@ -47,7 +47,7 @@ class VibrationJudge:
         self._scaling = ScalingCheck(self._normal, self._spec.thresholds.sudden)
         self._trend = Trend(self._spec.horizon, self._spec.noise)
         self._departure = Departure(self._spec.thresholds)
-        self._jumps = JumpWatch(self._spec.thresholds.sudden, self._spec.step_s)
+        self._jumps = JumpWatch(self._spec.step_s)
         self._scatter = Scatter()
         self._near = STAND_IN_ALERT * self._trip
         self._forecaster = Forecaster(model)
@@ -144,18 +144,24 @@ class VibrationJudge:
         self._forecast = Forecast(self._ahead_s, median, low, high, outlook.probability, time_to_trip_s)
         self._warned_of_jump &= not self._warning.on  # the steps' own warning takes over
 
+    def _jump_threshold(self, speed: float) -> float:
+        """However noisy the readings have become, they never raise it past where a fixed alert would stand."""
+        fitted, live = self._spec.thresholds.sudden, SUDDEN_SPREADS * self._scatter.sigma
+        if live <= fitted:
+            return fitted
+        return max(fitted, min(live, self._normal.evidence(speed, self._near)))
+
     def _glance(self, speed: float, value: float, between_steps: bool) -> None:
         """So little evidence warns only near the limit. It lifts the last step's forecast until the steps catch up."""
-        # However noisy the readings have become, a jump to where a fixed alert would stand is still one.
-        least_jump = min(SUDDEN_SPREADS * self._scatter.sigma, self._normal.evidence(speed, self._near))
-        level, centre = self._jumps.glance(self._normal.evidence(speed, value), least_jump), self._normal.at(speed)[0]
+        threshold = self._jump_threshold(speed)
+        level, centre = self._jumps.glance(self._normal.evidence(speed, value), threshold), self._normal.at(speed)[0]
         vibration = self._normal.from_log(centre + level)
         warns = self._jumps.jumped and between_steps and vibration >= self._near
         self._warned_of_jump = warns or (self._warned_of_jump and self._jumps.jumped)
         if warns and self._departure.changed:  # no passing burst, so the warning must not come and go with each peak
             self._warning.force()
         # A gradual fault is far above its normal too, but the steps have followed it and can time it.
-        lead = (level - self._trend.level) / max(self._spec.thresholds.sudden, least_jump)
+        lead = (level - self._trend.level) / threshold
         if not self._outrun.update(raised=warns and lead > OUTRUN_AT, calm=lead < CAUGHT_UP_AT):
             self._lifted = None
         elif lead >= CAUGHT_UP_AT and (old := self._forecast):

@@ -10,9 +10,9 @@ SUDDEN_SPREADS = 5.0  # a jump is at least this many standard deviations of one 
 
 
 class JumpWatch:
-    def __init__(self, threshold: float, step_s: float) -> None:
-        self._fitted = self._threshold = threshold
+    def __init__(self, step_s: float) -> None:
         self._step_s = step_s
+        self.at_rest = True
         self._recent = deque([0.0] * 3, maxlen=3)
         self._latch = Latch(CALM_JUDGEMENTS)
         self._glanced_s, self._was_urgent = -math.inf, False
@@ -20,10 +20,6 @@ class JumpWatch:
     @property
     def jumped(self) -> bool:
         return self._latch.on
-
-    @property
-    def at_rest(self) -> bool:
-        return self._recent[-1] < self._threshold / 2 and not self.jumped
 
     def is_due(self, now_s: float, urgent: bool, between_steps: bool) -> bool:
         """An urgent glance is followed by another, so that separate spikes never add up to a jump."""
@@ -34,10 +30,10 @@ class JumpWatch:
         self._glanced_s, self._was_urgent = now_s, urgent
         return True
 
-    def glance(self, excess: float, least_jump: float) -> float:
-        """Returns the level that the last three glances have all reached. `least_jump` can raise the threshold."""
-        self._threshold = max(self._fitted, least_jump)
+    def glance(self, excess: float, threshold: float) -> float:
+        """Returns the level that the last three glances have all reached."""
         self._recent.append(excess)
         level = min(self._recent)
-        self._latch.update(raised=level > self._threshold, calm=level < 0.7 * self._threshold)
+        self._latch.update(raised=level > threshold, calm=level < 0.7 * threshold)
+        self.at_rest = excess < threshold / 2 and not self.jumped
         return level

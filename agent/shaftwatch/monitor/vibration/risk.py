@@ -62,8 +62,9 @@ class TripWarning:
 
     def force(self) -> None:
         """Come on for a reason of the caller's, and go as slowly as ever."""
-        for latch in (self._until_receded, self._until_settled):
-            self.on = latch.update(raised=True, calm=False)
+        self._until_receded.update(raised=True, calm=False)
+        self._until_settled.update(raised=True, calm=False)
+        self.on = True
 
     def update(self, probability: float, signs: Signs, trip_share: float) -> None:
         """`trip_share` is the lasting vibration, as a share of the trip limit."""
